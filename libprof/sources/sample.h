@@ -48,9 +48,10 @@ struct sample {
 	size_t kernel_pc_count;
 	const struct increment *increments;
 	size_t increment_count;
+	bool certain; /* it was taken for sure, so its weights add no sampling error */
 };
 
-#define BUILD_ID_MAX 20
+#define MAPPING_BUILD_ID_MAX 20
 
 /* An executable mapping. It replaces whatever it overlaps. */
 struct mapping_record {
@@ -63,7 +64,7 @@ struct mapping_record {
 	const char *path; /* as the process sees it; or "[vdso]", "//anon" and the like */
 	uint64_t device;  /* dev_t; with the inode, 0 where a build id is given instead */
 	uint64_t inode;
-	uint8_t build_id[BUILD_ID_MAX];
+	uint8_t build_id[MAPPING_BUILD_ID_MAX];
 	uint8_t build_id_size;
 };
 
@@ -77,7 +78,7 @@ enum task_change {
 	TASK_PREEMPTED,
 	TASK_RESUMED,
 	TASK_REGION_BEGUN,
-	TASK_REGION_ENDED,	/* the innermost */
+	TASK_REGION_ENDED,
 	TASK_MEASURING_STOPPED, /* by the program, for its whole process */
 	TASK_MEASURING_STARTED,
 };
@@ -89,6 +90,7 @@ struct task_record {
 	uint32_t tid;
 	uint32_t parent_pid; /* TASK_CREATED only */
 	uint32_t parent_tid;
+	uint32_t depth;	  /* of a region: how many enclose it; it and any deeper ones end */
 	const char *name; /* of the thread or region, or NULL */
 };
 

@@ -28,6 +28,11 @@ struct sink {
 	int (*task)(struct sink *sink, const struct task_record *task);
 	/* What the samples of a metric do not cover of its slices becomes [unsampled]. */
 	int (*slice)(struct sink *sink, const struct slice_record *slice);
+	/*
+	 * A metric's exact value for the whole run so far. If it is sampled, its weights are scaled
+	 * to this, or with no sample it is all [unsampled].
+	 */
+	int (*total)(struct sink *sink, const struct increment *total);
 	int (*loss)(struct sink *sink, enum loss loss, uint64_t count);
 	/* One line for the user, kept in the profile. Repeats are dropped. */
 	int (*note)(struct sink *sink, const char *format, ...) PRINTF_LIKE(2, 3);
