@@ -1,15 +1,43 @@
 # SPDX-License-Identifier: MIT
-O ?= build
+#
+# make                 profctl, the libraries and, where kernel headers exist, the module
+# make demo            profile a real program and print the report
+# make check           the tests, on this machine and in guests; see Documentation/testing.md
+# make check-deep      the slow tests: debug kernel, stress, sanitizers, fuzzing
+# make lint            formatting and static analysis
+#
+# KDIR=DIR builds the module against other headers, and KDIR= leaves it out.
+# GUEST=NAME builds for a guest of tools/vm/run instead of this machine.
 export CACHE ?= $(or $(PMUPROF_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/pmuprof)
+
+ifdef GUEST
+GUEST_DIR := $(shell bash -c '. tools/common.sh && guest_dir $(GUEST)' tools/common.sh)
+KDIR := $(GUEST_DIR)/build
+endif
+ifeq ($(GUEST),arm64)
+O := build/arm64
+export CROSS_COMPILE := $(GUEST_DIR)/bin/aarch64-linux-gnu-
+endif
+O ?= build
 
 CC := $(CROSS_COMPILE)gcc
 AR := $(CROSS_COMPILE)ar
+PKG_CONFIG := $(CROSS_COMPILE)pkg-config
+export CCACHE ?= $(shell command -v ccache)
 CFLAGS ?= -O2 -g
 PROF_CPPFLAGS := -D_GNU_SOURCE -Iinclude -Ilibprof -I$(O)/gen
 PROF_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -Wmissing-prototypes -Wshadow -fPIC \
-	       -fvisibility=hidden -pthread
+	       -fvisibility=hidden -pthread -fdebug-prefix-map=$(CURDIR)=.
 PROF_LIBS := -lpfm -ldw -lelf -lunwind-generic -lunwind -liberty -lprotobuf-c -lzstd -lz \
 	     -ljansson -lm -pthread
+
+# SANITIZE=address,undefined or thread. The agent is left out, since it is loaded into programs
+# that have no sanitizer's runtime.
+ifdef SANITIZE
+export SANITIZER_FLAGS := -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
+PROF_LIBS += -fsanitize=$(SANITIZE)
+$(O)/obj/libprof/agent/%.o: SANITIZER_FLAGS :=
+endif
 
 # A build.mk adds its products to ALL, headers that it generates to GENERATED, and generated
 # members of libprof to LIBPROF_EXTRA_OBJS.
@@ -24,17 +52,57 @@ LIBPROF_INTERNAL := $(O)/obj/libprof-internal.a
 include $(wildcard libprof/*/build.mk) libprof/build.mk
 include $(wildcard tools/*/build.mk tools/bench/*/build.mk)
 
-all: $(ALL)
+KDIR ?= $(wildcard /lib/modules/$(shell uname -r)/build)
+MODULE_DIR := build/kmod/$(or $(GUEST),host)
+
+all: $(ALL) $(if $(KDIR),$(if $(wildcard Kbuild),module))
+
+generated: $(GENERATED)
+
+module: $(MODULE_DIR)/pmuprof.ko
+
+# Kbuild writes beside the sources, so it gets a tree of links to them.
+$(MODULE_DIR)/pmuprof.ko: Kbuild $(wildcard kmod/* $(KDIR)/Module.symvers) \
+			  $(shell find include/uapi -type f 2>/dev/null)
+	$(if $(KDIR),,$(error no kernel headers found: install them or set KDIR))
+	@mkdir -p $(@D)/include
+	cp -rsf $(CURDIR)/Kbuild $(CURDIR)/kmod $(@D)
+	ln -sfn $(CURDIR)/include/uapi $(@D)/include/uapi
+	$(MAKE) -C $(KDIR) M=$(abspath $(@D)) CONFIG_DEBUG_INFO_BTF_MODULES= \
+		$(if $(GUEST),KCFLAGS=-Werror) $(if $(filter arm64,$(GUEST)),ARCH=arm64) modules
+	@touch $@
 
 $(O)/obj/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
-	$(CC) $(PROF_CPPFLAGS) $(CPPFLAGS) $(PROF_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CCACHE) $(CC) $(PROF_CPPFLAGS) $(CPPFLAGS) $(PROF_CFLAGS) $(CFLAGS) $(SANITIZER_FLAGS) \
+		-MMD -MP -c -o $@ $<
 
-selftests: all
-	$(MAKE) -C selftests BUILD=$(abspath $(O)) PROF_LIBS='$(PROF_LIBS)'
+TEST_LIB_OBJS := $(patsubst %.c,$(O)/obj/%.o,$(wildcard selftests/lib/*.c))
+$(TEST_LIB_OBJS): PROF_CPPFLAGS += -Iselftests
+
+selftests: all $(TEST_LIB_OBJS)
+	@tools/setup kselftest
+	$(MAKE) -C selftests BUILD=$(abspath $(O)) PROF_LIBS='$(PROF_LIBS)' \
+		TEST_LIB='$(abspath $(TEST_LIB_OBJS))'
+
+# These set up the machine before anything is compiled, and then call make themselves.
+SCRIPT := MAKEFLAGS= MAKELEVEL=
+
+check check-deep:
+	@$(SCRIPT) selftests/check $(if $(filter check-deep,$@),--deep) --on '$(ON)' $(TESTS)
+
+lint:
+	@$(SCRIPT) tools/lint $(FILES)
+
+demo:
+	@$(SCRIPT) tools/demo
 
 clean:
 	rm -rf $(O)
 
-.PHONY: all selftests clean
+# O=build on the command line would reach Kbuild, to which it means something else.
+MAKEOVERRIDES := $(filter-out O=% CFLAGS=% LDFLAGS=%,$(MAKEOVERRIDES))
+unexport O
+
+.PHONY: all generated module selftests check check-deep lint demo clean
 -include $(shell find $(O)/obj -name '*.d' 2>/dev/null)
