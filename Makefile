@@ -69,7 +69,8 @@ $(MODULE_DIR)/pmuprof.ko: Kbuild $(wildcard kmod/* $(KDIR)/Module.symvers) \
 	cp -rsf $(CURDIR)/Kbuild $(CURDIR)/kmod $(@D)
 	ln -sfn $(CURDIR)/include/uapi $(@D)/include/uapi
 	$(MAKE) -C $(KDIR) M=$(abspath $(@D)) CONFIG_DEBUG_INFO_BTF_MODULES= \
-		$(if $(GUEST),KCFLAGS=-Werror) $(if $(filter arm64,$(GUEST)),ARCH=arm64) modules
+		$(if $(GUEST),KCFLAGS=-Werror) \
+		$(if $(filter arm64,$(GUEST)),ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-) modules
 	@touch $@
 
 $(O)/obj/%.o: %.c | $(GENERATED)
