@@ -40,10 +40,12 @@ $(O)/obj/libprof/agent/%.o: SANITIZER_FLAGS :=
 endif
 
 # A build.mk adds its products to ALL, headers that it generates to GENERATED, and generated
-# members of libprof to LIBPROF_EXTRA_OBJS.
+# members of libprof to LIBPROF_EXTRA_OBJS, and flags that clang-tidy needs to LINT_FLAGS.
 ALL :=
 GENERATED :=
 LIBPROF_EXTRA_OBJS :=
+LINT_FLAGS = $(PROF_CPPFLAGS) -std=gnu11 -Wall -Wextra -Wno-unknown-attributes -Iselftests \
+	     -isystem $(CACHE)/kselftest/tools/testing/selftests
 LIBPROF_INTERNAL := $(O)/obj/libprof-internal.a
 
 .DEFAULT_GOAL := all
@@ -97,6 +99,9 @@ lint:
 
 demo:
 	@$(SCRIPT) tools/demo
+
+print-%:
+	@echo '$($*)'
 
 clean:
 	rm -rf $(O)

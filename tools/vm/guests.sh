@@ -116,7 +116,7 @@ make_debug_guest() {
 	make -s -C "$tree" -j"${JOBS:-$(nproc)}" vmlinux modules
 	strip -o "$dest/kernel" "$tree/vmlinux"
 	# Keep only what building a module needs.
-	rm -rf "$tree"/{Documentation,block,crypto,drivers,fs,kernel,lib,mm,net,sound,.tmp_*}
+	rm -rf "${tree:?}"/{Documentation,block,crypto,drivers,fs,kernel,lib,mm,net,sound,.tmp_*}
 	make_initramfs
 }
 
