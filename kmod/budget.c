@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Deep copies escape perf's own governor, so each CPU has a budget of time for them, shared by all
+ * sessions. Past it, samples are drawn by lot and weigh the inverse of their chance. The chance is
+ * fixed before the draw, so the shares stay unbiased, and every path that is taken is whole.
+ */
+#include <linux/moduleparam.h>
+#include <linux/percpu.h>
+#include <linux/prandom.h>
+#include <linux/timekeeping.h>
+
+#include "budget.h"
+#include "ring.h"
+
+#define MAX_CREDIT_NS (10 * NSEC_PER_MSEC) /* the burst that a rested CPU allows */
+#define DEBT_PER_HALVING_NS (4 * NSEC_PER_MSEC)
+#define MAX_THINNING 19 /* times PMUPROF_MAX_PERIOD, still 64 bits */
+
+static unsigned int duty_percent = 20;
+module_param(duty_percent, uint, 0644);
+MODULE_PARM_DESC(duty_percent, "The share of each CPU's time that copying deep stacks may take");
+
+struct budget {
+	s64 credit_ns;
+	u64 credited_until;
+	struct rnd_state random;
+};
+
+static DEFINE_PER_CPU(struct budget, budgets);
+
+u32 pmuprof_random(void)
+{
+	unsigned long flags;
+	u32 value;
+
+	local_irq_save(flags);
+	value = prandom_u32_state(&this_cpu_ptr(&budgets)->random);
+	local_irq_restore(flags);
+	return value;
+}
+
+/* The debt settles where the thinning that it causes just meets the duty cycle. */
+unsigned int pmuprof_budget_thinning(u64 *now_ns)
+{
+	struct budget *budget = this_cpu_ptr(&budgets);
+	u64 now = ktime_get_mono_fast_ns();
+	s64 elapsed = max_t(s64, now - budget->credited_until, 0);
+
+	budget->credit_ns += elapsed / 100 * min(READ_ONCE(duty_percent), 100U);
+	budget->credit_ns = min_t(s64, budget->credit_ns, MAX_CREDIT_NS);
+	budget->credited_until = now;
+	*now_ns = now;
+	if (budget->credit_ns >= 0)
+		return 0;
+	return min_t(s64, 1 - budget->credit_ns / DEBT_PER_HALVING_NS, MAX_THINNING);
+}
+
+void pmuprof_budget_charge(u64 start_ns)
+{
+	__this_cpu_sub(budgets.credit_ns, ktime_get_mono_fast_ns() - start_ns);
+}
+
+/* None up to half full, then one more halving for each sixteenth of the ring. */
+unsigned int pmuprof_budget_ring_thinning(const struct pmuprof_ring *ring)
+{
+	unsigned int sixteenths = pmuprof_ring_used(ring) / (ring->size / 16);
+
+	return sixteenths < 8 ? 0 : sixteenths - 7;
+}
+
+bool pmuprof_budget_draw(unsigned int thinning)
+{
+	return !thinning || !(pmuprof_random() >> (32 - thinning));
+}
+
+void __init pmuprof_budget_init(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		prandom_seed_state(&per_cpu_ptr(&budgets, cpu)->random, get_random_u64());
+}
