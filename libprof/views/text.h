@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* Names are data. Whatever prints one passes it through here first. */
+#ifndef VIEWS_TEXT_H
+#define VIEWS_TEXT_H
+
+#include <stdio.h>
+
+/*
+ * Writes \xNN for each byte of a control character (C0, DEL, C1), of a character that breaks or
+ * reorders a line, and of what is not UTF-8. The result is one line of valid UTF-8, which a second
+ * pass leaves as it is. Quoting for a format is still the caller's job.
+ */
+void text_write(FILE *out, const char *text);
+
+/* The same in a new string, to be freed; NULL when out of memory. */
+char *text_sanitize(const char *text);
+
+/* What follows the last slash. */
+const char *text_basename(const char *path);
+
+#endif /* VIEWS_TEXT_H */
