@@ -33,6 +33,7 @@ enum prof_partial {
 	PROF_PARTIAL_UNKNOWN_MAPPING = 4,
 	PROF_PARTIAL_OVER_BUDGET = 5, /* the stack was left out to bound the cost */
 	PROF_PARTIAL_BAD_FRAME = 6,   /* the unwind data and the stack contradict each other */
+	PROF_PARTIAL_NOT_RECORDED = 7, /* the source has no call paths, as a flat profile */
 };
 
 /* The library's release, such as "0.1.0". */

@@ -48,7 +48,8 @@ PROF_API int prof_recorder_add_events(struct prof_recorder *recorder, const char
 
 /*
  * Runs @argv, looked up in PATH, as a child of the caller and measures it and its descendants
- * from its first instruction. On failure the program has not run.
+ * from its first instruction. On failure the program has not run; -ENOENT and -ENOEXEC say
+ * that the fault lies with its file.
  */
 PROF_API int prof_recorder_launch(struct prof_recorder *recorder, char *const argv[],
 				  struct prof_error *err);
