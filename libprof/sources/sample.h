@@ -33,6 +33,7 @@ enum sample_flags {
 	SAMPLE_SWITCH_OUT = 1 << 1, /* of an off-CPU event: the recorder works out the weight */
 	SAMPLE_AT_RETURN = 1 << 2,  /* the pc is a return address, as when taken in a wrapper */
 	SAMPLE_COMPAT = 1 << 3,	    /* a 32-bit program */
+	SAMPLE_UNSAMPLED = 1 << 4,  /* no sample, but exact amounts of no thread or context */
 };
 
 struct sample {
