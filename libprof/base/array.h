@@ -58,8 +58,8 @@ void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 	} while (0)
 
 /* Declares @item as a pointer to each item in turn. */
-#define array_for_each(item, array)                                  \
-	for (__typeof__ (&(array)->items[0])(item) = (array)->items; \
+#define array_for_each(item, array)                                \
+	for (__typeof__(*(array)->items) *(item) = (array)->items; \
 	     (item) && (item) < (array)->items + (array)->count; (item)++)
 
 #endif
