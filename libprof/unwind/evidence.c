@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Frames without unwind data. The return address is where the call left it, or in a frame record;
+ * but the frame pointer may still be the caller's, which would skip a frame, or be no pointer at
+ * all, and the stack is full of old return addresses. So each candidate is weighed by the call
+ * instruction before it and by the function's prologue, and a tie ends the path.
+ */
+#include "space/binary.h"
+#include "unwind/walk.h"
+
+/* How far up a frame we look for the return address of a caller that would be skipped. */
+#define SCAN_WORDS 64
+#define MAX_FRAME_SIZE (1ULL << 30)
+
+/* How well a word is borne out as the current frame's return address. */
+enum weight {
+	NO_CALL,
+	CALLS_OTHER, /* right only if that function made a tail call */
+	MAY_CALL_US, /* through a pointer or the PLT, or from code that we cannot read */
+	CALLS_US,
+};
+
+struct candidate {
+	uint32_t rule;
+	enum weight weight;
+	uint64_t pc;
+	uint64_t target; /* of a direct call within our binary, else 0 */
+};
+
+/* The function that the current frame is in. */
+struct subject {
+	struct binary *binary; /* NULL if its code cannot be read */
+	uint64_t address;
+	const struct symbol *symbol; /* NULL if we cannot tell where it begins */
+};
+
+static const struct code_mapping *mapping_at(const struct walk *walk, uint64_t address)
+{
+	return address_space_find(walk->space, address, walk->time);
+}
+
+static struct binary *readable(const struct code_mapping *mapping)
+{
+	struct binary *binary = mapping->image->binary;
+
+	return binary && binary_intact(binary) ? binary : NULL;
+}
+
+static const struct rule *rule_of_caller(struct walk *walk, uint64_t return_address)
+{
+	const struct code_mapping *mapping = mapping_at(walk, return_address - 1);
+	uint32_t site = MAP_ABSENT;
+
+	if (mapping)
+		site = site_cache_get(walk->cache, mapping->image,
+				      return_address - 1 - mapping->bias, false);
+	site = site == MAP_ABSENT ? SITE_UNMAPPED : site;
+	return &walk->cache->rules.items[walk->cache->sites.items[site].rule];
+}
+
+bool walk_may_follow_call(const struct walk *walk, uint64_t return_address)
+{
+	const struct code_mapping *mapping = mapping_at(walk, return_address - 1);
+	uint64_t target;
+
+	return !mapping || !readable(mapping) ||
+	       arch_call_before(mapping->image->binary, return_address - mapping->bias, &target);
+}
+
+static enum weight weigh_direct_call(const struct subject *subject, struct binary *binary,
+				     uint64_t target)
+{
+	GElf_Shdr plt;
+
+	if (binary == subject->binary && subject->symbol && target == subject->symbol->start)
+		return CALLS_US;
+	if (binary_plt_at(binary, target, &plt))
+		return subject->binary ? MAY_CALL_US : CALLS_OTHER;
+	/* With no symbol, any start will do that no other function's unwind data comes after. */
+	if (binary == subject->binary && !subject->symbol && target <= subject->address &&
+	    fde_start_before(binary, subject->address) < target)
+		return MAY_CALL_US;
+	return CALLS_OTHER;
+}
+
+static struct candidate weigh(struct walk *walk, const struct subject *subject, uint32_t rule,
+			      uint64_t word)
+{
+	struct candidate candidate = { .rule = rule, .pc = arch_strip_signature(word) };
+	const struct code_mapping *mapping = mapping_at(walk, candidate.pc - 1);
+	struct binary *binary = mapping ? readable(mapping) : NULL;
+	uint64_t target, address;
+
+	if (!binary) {
+		candidate.weight = mapping ? MAY_CALL_US : NO_CALL;
+		return candidate;
+	}
+	address = candidate.pc - mapping->bias;
+	switch (arch_call_before(binary, address, &target)) {
+	case CALL_DIRECT:
+		candidate.weight = weigh_direct_call(subject, binary, target);
+		if (binary == subject->binary && candidate.weight == MAY_CALL_US)
+			candidate.target = target;
+		break;
+	case CALL_INDIRECT:
+		candidate.weight = MAY_CALL_US;
+		break;
+	case CALL_NONE:
+		if (arch_in_sigreturn(binary, address) || arch_is_fibre_exit(binary, address))
+			candidate.weight = MAY_CALL_US;
+		break;
+	}
+	return candidate;
+}
+
+static struct candidate weigh_slot(struct walk *walk, const struct subject *subject, uint32_t rule,
+				   uint64_t slot)
+{
+	uint64_t word;
+
+	if (!stack_read(&walk->stack, slot, &word))
+		return (struct candidate){ .rule = rule };
+	return weigh(walk, subject, rule, word);
+}
+
+static struct candidate as_called(struct walk *walk, const struct subject *subject,
+				  const struct cursor *at)
+{
+	uint64_t link = 0;
+
+	if (!at->interrupted)
+		return (struct candidate){};
+	if (ARCH_LINK == ARCH_NO_REG)
+		return weigh_slot(walk, subject, RULE_ID_FRAMELESS, at->sp);
+	walk_register(walk, ARCH_LINK, &link);
+	return weigh(walk, subject, RULE_ID_FRAMELESS, link);
+}
+
+/* An old return address seldom has a live frame above it. */
+static bool has_a_caller(struct walk *walk, const struct candidate *frameless, uint64_t sp)
+{
+	const struct rule *rule = rule_of_caller(walk, frameless->pc);
+	uint64_t word;
+
+	if (rule->kind != RULE_PLAIN ||
+	    !stack_read(&walk->stack, sp + ARCH_CALL_PUSH + rule->cfa_offset + rule->return_offset,
+			&word))
+		return true;
+	return weigh(walk, &(struct subject){}, 0, word).weight != NO_CALL;
+}
+
+/* Whether the frame record at @fp could belong to a caller that lies between us and it. */
+static bool may_skip_a_caller(struct walk *walk, const struct subject *subject, uint64_t sp,
+			      uint64_t fp)
+{
+	for (uint64_t slot = sp; slot < fp && slot < sp + SCAN_WORDS * sizeof(slot); slot += 8) {
+		struct candidate between = weigh_slot(walk, subject, 0, slot);
+		const struct rule *rule;
+
+		if (between.weight < MAY_CALL_US)
+			continue;
+		rule = rule_of_caller(walk, between.pc);
+		if (rule->kind == RULE_TABLE && rule->cfa_reg == REGS_FP)
+			return true;
+	}
+	return false;
+}
+
+/* For a function whose prologue we have read. */
+static struct candidate choose_by_prologue(enum frame_state state, struct candidate frameless,
+					   struct candidate pushed, struct candidate framed)
+{
+	const struct candidate none = {};
+
+	switch (state) {
+	case FRAME_NEVER:
+		return frameless.weight >= MAY_CALL_US ? frameless : none;
+	case FRAME_ABSENT:
+		return frameless;
+	case FRAME_PUSHED:
+		return pushed;
+	default:
+		break;
+	}
+	if (frameless.pc == framed.pc || framed.weight > frameless.weight)
+		return framed;
+	if (frameless.weight > framed.weight && (frameless.weight == CALLS_US || !framed.weight))
+		return frameless.weight >= MAY_CALL_US ? frameless : none;
+	return none;
+}
+
+/* For generated code, and for stripped files. */
+static struct candidate choose_blind(struct candidate frameless, struct candidate pushed,
+				     struct candidate framed)
+{
+	struct candidate inner = pushed.weight >= MAY_CALL_US ? pushed : frameless;
+
+	if (inner.weight < MAY_CALL_US || (ARCH_LINK != ARCH_NO_REG && inner.pc == framed.pc))
+		return framed.weight >= MAY_CALL_US ? framed : (struct candidate){};
+	if (framed.weight < MAY_CALL_US)
+		return inner;
+	/* Two direct calls: we are in the function that starts later. */
+	if (inner.target && framed.target && inner.target != framed.target)
+		return inner.target > framed.target ? inner : framed;
+	return (struct candidate){};
+}
+
+/* On arm64 a frame record is at the bottom of its frame, so it does not give the caller's sp. */
+static void place_caller(struct walk *walk, struct cursor *at)
+{
+	const struct rule *rule = rule_of_caller(walk, at->pc);
+	uint64_t fp, sp;
+
+	if (rule->kind != RULE_PLAIN || rule->return_offset != rule->where[REGS_FP] + 8 ||
+	    !stack_read(&walk->stack, at->sp - FRAME_RECORD_SIZE, &fp))
+		return;
+	/* If the caller has a record too, that says where its frame ends, and its rule the size. */
+	sp = fp - rule->where[REGS_FP] - rule->cfa_offset;
+	if (sp - at->sp < MAX_FRAME_SIZE)
+		at->sp = sp;
+}
+
+static struct candidate choose(struct walk *walk, const struct subject *subject,
+			       const struct cursor *at, uint64_t *above)
+{
+	struct candidate frameless = as_called(walk, subject, at), pushed = {}, framed = {}, best;
+	const struct symbol *symbol = subject->symbol;
+	uint64_t fp = 0, top_word;
+
+	if (frameless.weight && frameless.weight < CALLS_US &&
+	    !has_a_caller(walk, &frameless, at->sp))
+		frameless.weight = NO_CALL;
+	walk_register(walk, REGS_FP, &fp);
+	if (at->interrupted && stack_read(&walk->stack, at->sp, &top_word) && top_word == fp)
+		pushed = weigh_slot(walk, subject, RULE_ID_RECORD_AT_SP, at->sp + 8);
+	if (fp - at->sp < MAX_FRAME_SIZE && !(fp & 7))
+		framed = weigh_slot(walk, subject, RULE_ID_RECORD_AT_FP, fp + 8);
+	if (symbol) {
+		uint64_t end = symbol->size ? symbol->start + symbol->size : subject->address + 1;
+		enum frame_state state = arch_frame_state(subject->binary, symbol->start, end,
+							  subject->address, above);
+
+		/* Only a function that has a record shows that it is the copy that fell short. */
+		if (state == FRAME_NEVER && frameless.pc)
+			walk->stack.missing = 0;
+		return choose_by_prologue(state, frameless, pushed, framed);
+	}
+	best = choose_blind(frameless, pushed, framed);
+	if (best.rule == RULE_ID_RECORD_AT_FP && may_skip_a_caller(walk, subject, at->sp, fp))
+		best.weight = NO_CALL;
+	return best;
+}
+
+enum prof_partial walk_by_evidence(struct walk *walk, struct cursor *at)
+{
+	const struct code_mapping *mapping = mapping_at(walk, at->pc - !at->interrupted);
+	struct subject subject = { .binary = readable(mapping),
+				   .address = at->pc - !at->interrupted - mapping->bias };
+	uint64_t above = 0;
+	struct candidate best;
+	enum prof_partial why;
+
+	if (subject.binary)
+		subject.symbol = binary_symbol(subject.binary, subject.address);
+	walk->stack.missing = 0;
+	best = choose(walk, &subject, at, &above);
+	if (!best.weight)
+		return walk->stack.missing ? stack_missing_reason(&walk->stack) :
+					     PROF_PARTIAL_NO_UNWIND_DATA;
+	why = walk_apply(walk, best.rule, at);
+	if (why)
+		return why;
+	if (best.rule != RULE_ID_FRAMELESS && above)
+		at->sp += above - FRAME_RECORD_SIZE;
+	if (best.rule != RULE_ID_FRAMELESS && ARCH_LINK != ARCH_NO_REG)
+		place_caller(walk, at);
+	if (best.weight < CALLS_US && !above && !walk->doubtful_from)
+		walk->doubtful_from = walk->steps.count;
+	return PROF_PATH_COMPLETE;
+}

@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: MIT
+#include "unwind/rule.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+
+#include "space/binary.h"
+
+/* How far the dynamic loader's start-up code, which has no unwind data, reaches. */
+#define ENTRY_REACH 256
+/* The most code that the C library leaves without unwind data around the clone system call. */
+#define CLONE_GAP 32
+
+/* Where the tables say that a register of the caller is. */
+struct location {
+	enum {
+		AT_UNDEFINED,
+		AT_SAME,
+		AT_CFA,
+		AT_FP,
+		IN_REGISTER,
+		IS_CFA,
+		AT_EXPRESSION
+	} kind;
+	int32_t where;
+};
+
+static bool fits(Dwarf_Word offset)
+{
+	return (int64_t)offset == (int32_t)offset;
+}
+
+static struct location locate(Dwarf_Frame *frame, int reg)
+{
+	Dwarf_Op storage[3], *ops;
+	size_t count;
+
+	if (dwarf_frame_register(frame, reg, storage, &ops, &count))
+		return (struct location){ AT_EXPRESSION, 0 };
+	if (!count)
+		return (struct location){ ops ? AT_UNDEFINED : AT_SAME, 0 };
+	if (count == 1 && ops[0].atom == DW_OP_regx && ops[0].number < REGS_PC)
+		return (struct location){ IN_REGISTER, (int32_t)ops[0].number };
+	if (count == 1 && ops[0].atom == DW_OP_call_frame_cfa)
+		return (struct location){ AT_CFA, 0 };
+	if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa) {
+		if (ops[1].atom == DW_OP_stack_value)
+			return (struct location){ IS_CFA, 0 };
+		if (ops[1].atom == DW_OP_plus_uconst && fits(ops[1].number))
+			return (struct location){ AT_CFA, (int32_t)ops[1].number };
+		if (ops[1].atom == DW_OP_breg0 + REGS_FP && fits(ops[1].number))
+			return (struct location){ AT_FP, (int32_t)ops[1].number };
+	}
+	return (struct location){ AT_EXPRESSION, 0 };
+}
+
+/* Takes REG + N, and *(REG + N) + M, which functions that realign their stack use. */
+static bool compile_cfa(Dwarf_Frame *frame, struct rule *rule)
+{
+	Dwarf_Word reg, offset, addend = 0;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (dwarf_frame_cfa(frame, &ops, &count) || !count || count > 3)
+		return false;
+	reg = ops[0].atom == DW_OP_bregx ? ops[0].number : (Dwarf_Word)ops[0].atom - DW_OP_breg0;
+	offset = ops[0].atom == DW_OP_bregx ? ops[0].number2 : ops[0].number;
+	if (count > 1 && ops[1].atom != DW_OP_deref)
+		return false;
+	if (count > 2) {
+		if (ops[2].atom != DW_OP_plus_uconst)
+			return false;
+		addend = ops[2].number;
+	}
+	rule->cfa_reg = reg;
+	rule->cfa_offset = (int32_t)offset;
+	rule->cfa_indirect = count > 1;
+	rule->cfa_addend = (int32_t)addend;
+	return reg < REGS_PC && fits(offset) && fits(addend);
+}
+
+static bool compile_registers(Dwarf_Frame *frame, struct rule *rule)
+{
+	bool from_cfa = false;
+
+	for (int reg = 0; reg < REGS_PC; reg++) {
+		struct location at = locate(frame, reg);
+
+		/* libdw's defaults call some preserved registers undefined; nothing reads the rest.
+		 */
+		if (at.kind == AT_UNDEFINED || at.kind == AT_SAME ||
+		    (at.kind == IS_CFA && reg == REGS_SP))
+			continue;
+		if (at.kind == AT_EXPRESSION || at.kind == IS_CFA)
+			return false;
+		rule->changed |= 1U << reg;
+		rule->moved |= (uint32_t)(at.kind == IN_REGISTER) << reg;
+		rule->where[reg] = at.where;
+		rule->from_fp |= at.kind == AT_FP;
+		from_cfa |= at.kind == AT_CFA;
+	}
+	return !(from_cfa && rule->from_fp);
+}
+
+static enum rule_kind compile_frame(Dwarf_Frame *frame, int column, struct rule *rule)
+{
+	struct location at = locate(frame, column);
+
+	if (at.kind == AT_UNDEFINED)
+		return column == ARCH_LINK || column == REGS_PC ? RULE_ENTRY : RULE_NONE;
+	if (!compile_cfa(frame, rule) || !compile_registers(frame, rule))
+		return RULE_LIBUNWIND;
+	if (at.kind == IN_REGISTER || (at.kind == AT_SAME && column < REGS_PC)) {
+		rule->return_reg = at.kind == AT_SAME ? column : at.where;
+		return RULE_TABLE;
+	}
+	if (at.kind != AT_CFA)
+		return RULE_LIBUNWIND;
+	rule->return_reg = ARCH_NO_REG;
+	rule->return_offset = at.where;
+	if (rule->cfa_reg != REGS_SP || rule->cfa_offset <= 0 || rule->cfa_indirect ||
+	    rule->from_fp || rule->interrupts || rule->changed >> REGS_SP & 1)
+		return RULE_TABLE;
+	return RULE_PLAIN;
+}
+
+static bool compile_tables(struct binary *binary, uint64_t address, struct rule *rule)
+{
+	Dwarf_Frame *frame = binary_eh_frame_at(binary, address);
+	bool libunwind_can = frame, interrupts = false;
+	int column;
+
+	if (!frame)
+		frame = binary_debug_frame_at(binary, address);
+	if (!frame)
+		return false;
+	column = dwarf_frame_info(frame, NULL, NULL, &interrupts);
+	*rule = (struct rule){ .interrupts = interrupts };
+	rule->kind = column < 0 ? RULE_NONE : compile_frame(frame, column, rule);
+	if (rule->kind == RULE_LIBUNWIND && !libunwind_can)
+		rule->kind = RULE_NONE;
+	free(frame);
+	return true;
+}
+
+struct rule rule_frameless(int pushed)
+{
+	return (struct rule){ .kind = RULE_TABLE,
+			      .cfa_reg = REGS_SP,
+			      .cfa_offset = pushed + ARCH_CALL_PUSH,
+			      .return_reg = ARCH_LINK,
+			      .return_offset = -ARCH_CALL_PUSH };
+}
+
+struct rule rule_frame_record(unsigned int reg)
+{
+	return (struct rule){ .kind = RULE_TABLE,
+			      .cfa_reg = reg,
+			      .cfa_offset = FRAME_RECORD_SIZE,
+			      .return_reg = ARCH_NO_REG,
+			      .return_offset = -8,
+			      .changed = 1U << REGS_FP,
+			      .where[REGS_FP] = -FRAME_RECORD_SIZE };
+}
+
+static bool needs_libraries(const struct binary *binary)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_getdata(binary_section(binary, ".dynamic", &header), NULL);
+	GElf_Dyn entry;
+
+	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
+		if (entry.d_tag == DT_NEEDED)
+			return true;
+	return false;
+}
+
+static bool in_startup_code(struct binary *binary, uint64_t address)
+{
+	uint64_t entry = binary->header.e_entry;
+	const struct symbol *symbol, *first;
+
+	if (!entry || address - entry >= ENTRY_REACH || fde_start_before(binary, address) >= entry)
+		return false;
+	/* Old linkers give every library an entry address, where nothing ever starts. */
+	if (!binary_segment(binary, PT_INTERP) && needs_libraries(binary))
+		return false;
+	symbol = binary_symbol(binary, address);
+	first = binary_symbol(binary, entry);
+	/* The loader's has labels but no sizes. Without symbols, only an FDE can show its end. */
+	if (!symbol && !binary->symtab.has_locals)
+		return fde_start_after(binary, address) - entry <= ENTRY_REACH;
+	return symbol == first || !symbol || !symbol->size;
+}
+
+static bool in_clone_gap(struct binary *binary, uint64_t address)
+{
+	uint64_t next = fde_start_after(binary, address);
+	struct rule rule;
+
+	if (next - address > CLONE_GAP || next == binary->header.e_entry ||
+	    !fde_start_covering(binary, next - CLONE_GAP))
+		return false;
+	/* The new thread's code comes next, and its first instruction or so clears its caller. */
+	return compile_tables(binary, next, &rule) && rule.kind == RULE_ENTRY;
+}
+
+static bool at_fibre_exit(struct binary *binary, uint64_t address)
+{
+	return fde_start_before(binary, address) == address && arch_is_fibre_exit(binary, address);
+}
+
+void rule_compile(struct binary *binary, uint64_t address, bool interrupted, struct rule *rule)
+{
+	uint64_t resume = address + !interrupted;
+	const char *plt_name;
+	GElf_Shdr plt;
+	bool found;
+
+	*rule = (struct rule){ .kind = RULE_NONE };
+	if (!binary || binary->header.e_machine != ARCH_MACHINE ||
+	    gelf_getclass(binary->elf) != ELFCLASS64 || !binary_intact(binary))
+		return;
+	found = compile_tables(binary, address, rule);
+	if ((!found || rule->interrupts) && arch_in_sigreturn(binary, resume)) {
+		*rule = (struct rule){ .kind = RULE_SIGNAL,
+				       .interrupts = true,
+				       .trampoline = true };
+	} else if (at_fibre_exit(binary, resume)) {
+		*rule = (struct rule){ .kind = RULE_ENTRY, .trampoline = true };
+	} else if (found) {
+		return;
+	} else if ((plt_name = binary_plt_at(binary, address, &plt))) {
+		*rule = rule_frameless(arch_plt_pushed(binary, &plt, plt_name, address));
+	} else if (in_startup_code(binary, address)) {
+		rule->kind = RULE_ENTRY;
+	} else if (interrupted && in_clone_gap(binary, address)) {
+		*rule = rule_frameless(0);
+		rule->kind = RULE_CLONE;
+	}
+}
