@@ -25,8 +25,9 @@ usage() {
 
 # packages GROUP...: the groups' Debian packages, one a line.
 packages() {
-	awk -v groups=" $* " 'index(groups, " " $1 " ") { for (i = 2; i <= NF; i++) print $i }' \
-		"$TOP/tools/packages.txt" | LC_ALL=C sort -u
+	find "$TOP"/{libprof,selftests,tools} -name packages.txt -exec cat {} + 2>/dev/null |
+		awk -v groups=" $* " 'index(groups, " " $1 " ") { for (i = 2; i <= NF; i++) print $i }' |
+		LC_ALL=C sort -u
 }
 
 # guest_dir NAME: where a guest is cached. The path holds a digest of what the guest is made
