@@ -7,6 +7,8 @@
 
 struct stack_range {
 	uint64_t start, end;
+	/* Where its lowest and its highest saved return address are, or 0. */
+	uint64_t first_return_slot, last_return_slot;
 };
 
 struct stack_use {

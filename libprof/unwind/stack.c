@@ -16,6 +16,14 @@ static const struct stack_chunk *chunk_at_or_below(const struct sample *sample, 
 	return low ? &sample->chunks[low - 1] : NULL;
 }
 
+void stack_prefetch(const struct sample *sample)
+{
+	const size_t line = 64, most = 4096;
+
+	for (size_t at = 0; sample->chunk_count && at < MIN(sample->chunks->size, most); at += line)
+		__builtin_prefetch((const char *)sample->chunks->bytes + at);
+}
+
 bool stack_seek(struct stack_reader *reader, uint64_t address)
 {
 	const struct stack_chunk *chunk = chunk_at_or_below(reader->sample, address);

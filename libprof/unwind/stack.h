@@ -15,6 +15,9 @@ struct stack_reader {
 	uint64_t missing; /* the last address that could not be read */
 };
 
+/* A walk's reads depend on each other, so it would wait for each cache line in turn. */
+void stack_prefetch(const struct sample *sample);
+
 /* Moves to the chunk with the word at @address, or else sets @reader->missing. */
 bool stack_seek(struct stack_reader *reader, uint64_t address);
 /* Why the sample lacks @reader->missing. */

@@ -10,8 +10,6 @@
 /* More than fit in a stack of 16 MiB. */
 #define MAX_DEPTH (1U << 20)
 #define NO_KEY UINT64_MAX
-/* What a function's prologue and epilogue may have on the stack beside its saved registers. */
-#define FRAME_SLACK 64
 
 struct unwinder {
 	struct space *space;
@@ -238,6 +236,7 @@ static int walk_sample(struct walk *walk, const struct sample *sample,
 		finder.end = finder.next + history->steps.count;
 	}
 	at.pc = arch_strip_signature(at.pc);
+	stack_prefetch(sample);
 	ret = walk_stack(walk, finder, at);
 	if (ret > 0)
 		ret = drop_doubtful(walk, ret);
@@ -281,55 +280,14 @@ int unwind_sample(struct unwinder *unwinder, const struct sample *sample,
 	return 0;
 }
 
-static void add_range(struct stack_use *use, uint64_t start, uint64_t end)
-{
-	struct stack_range *last = use->range_count ? &use->ranges[use->range_count - 1] : NULL;
-
-	if (last && (use->range_count == use->max_ranges ||
-		     (start <= last->end + use->gap && end >= last->start))) {
-		last->start = MIN(last->start, start);
-		last->end = MAX(last->end, end);
-	} else {
-		use->ranges[use->range_count++] = (struct stack_range){ start, end };
-	}
-}
-
-static void add_step(struct stack_use *use, const struct rule *rule, const struct unwind_step *step,
-		     uint64_t next_sp)
-{
-	int32_t low = rule->return_offset, high = rule->return_offset;
-
-	if (rule->kind == RULE_SIGNAL) {
-		add_range(use, step->sp, step->sp + arch_signal_slot(REGS_PC) + FRAME_SLACK);
-		return;
-	}
-	if (rule->kind != RULE_PLAIN && rule->kind != RULE_TABLE) {
-		add_range(use, step->sp, MAX(next_sp, step->sp + FRAME_SLACK));
-		return;
-	}
-	for (uint32_t saved = rule->changed & ~rule->moved; saved; saved &= saved - 1) {
-		low = MIN(low, rule->where[__builtin_ctz(saved)]);
-		high = MAX(high, rule->where[__builtin_ctz(saved)]);
-	}
-	if (rule->cfa_indirect && !rule->from_fp)
-		add_range(use, step->sp, step->sp + MAX(rule->cfa_offset, 0) + FRAME_SLACK);
-	add_range(use, MAX(step->sp, step->anchor + low - FRAME_SLACK), step->anchor + high + 16);
-	if (rule->from_fp && next_sp)
-		add_range(use, next_sp - FRAME_SLACK, next_sp);
-}
-
 void unwind_stack_use(const struct unwinder *unwinder, struct stack_use *use)
 {
-	const struct unwind_step *steps = unwinder->steps;
 	size_t depth = unwinder->frames.count;
 
 	use->complete = !unwinder->ending;
-	use->top = use->complete ? steps[depth - 1].sp : 0;
+	use->top = use->complete ? unwinder->steps[depth - 1].sp : 0;
 	use->missing = use->complete ? 0 : unwinder->walk.stack.missing;
 	use->range_count = 0;
-	if (!use->max_ranges)
-		return;
-	for (size_t i = 0; i + use->complete < depth; i++)
-		add_step(use, &unwinder->cache.rules.items[steps[i].rule], &steps[i],
-			 i + 1 < depth ? steps[i + 1].sp : 0);
+	if (use->max_ranges)
+		list_needed_ranges(unwinder->cache.rules.items, unwinder->steps, depth, use);
 }
