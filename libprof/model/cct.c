@@ -50,7 +50,8 @@ int prof_profile_module(struct prof_profile *profile, const char *path, const vo
 	return 0;
 }
 
-int profile_add_mapping(struct prof_profile *profile, uint32_t module, struct module_mapping mapping)
+int profile_add_mapping(struct prof_profile *profile, uint32_t module,
+			struct module_mapping mapping)
 {
 	struct module *entry;
 	struct module_mapping *added;
@@ -160,17 +161,30 @@ int prof_profile_marker(struct prof_profile *profile, uint32_t parent, const cha
 		       profile_node(profile, parent, frame, node);
 }
 
-int profile_set_symbols(struct prof_profile *profile, uint32_t frame,
-			const struct prof_symbol *chain, uint32_t length)
+int profile_set_interned_symbols(struct prof_profile *profile, uint32_t frame,
+				 const struct prof_symbol *chain, uint32_t length)
 {
 	size_t first = profile->symbols.count;
-	struct prof_symbol copies[PROFILE_MAX_INLINED];
 
 	if (frame >= profile->frames.count || profile->frames.items[frame].module == PROF_NONE)
 		return -EINVAL;
-	if (length > PROFILE_MAX_INLINED || first + length > PROFILE_MAX_ITEMS)
+	if (first + length > PROFILE_MAX_ITEMS)
 		return -E2BIG;
-	/* Copied first, as @chain may be a part of the array that is about to grow. */
+	if (!array_extend(&profile->symbols, first + length))
+		return -ENOMEM;
+	memcpy(profile->symbols.items + first, chain, length * sizeof(*chain));
+	profile->frames.items[frame].first_symbol = first;
+	profile->frames.items[frame].nr_symbols = length;
+	return 0;
+}
+
+int profile_set_symbols(struct prof_profile *profile, uint32_t frame,
+			const struct prof_symbol *chain, uint32_t length)
+{
+	struct prof_symbol copies[PROFILE_MAX_INLINED];
+
+	if (length > PROFILE_MAX_INLINED)
+		return -E2BIG;
 	for (uint32_t i = 0; i < length; i++) {
 		copies[i] = chain[i];
 		copies[i].function = profile_intern(profile, chain[i].function);
@@ -178,12 +192,7 @@ int profile_set_symbols(struct prof_profile *profile, uint32_t frame,
 		if (!copies[i].function || !copies[i].file)
 			return -ENOMEM;
 	}
-	if (!array_extend(&profile->symbols, first + length))
-		return -ENOMEM;
-	memcpy(profile->symbols.items + first, copies, length * sizeof(*copies));
-	profile->frames.items[frame].first_symbol = first;
-	profile->frames.items[frame].nr_symbols = length;
-	return 0;
+	return profile_set_interned_symbols(profile, frame, copies, length);
 }
 
 int prof_profile_name_node(struct prof_profile *profile, uint32_t node,

@@ -11,30 +11,8 @@
 #define MAX_STEPS 512
 #define MAX_NESTING 64
 
-enum operation {
-	NUMBER,
-	OPERAND,
-	ADD,
-	SUBTRACT,
-	MULTIPLY,
-	DIVIDE,
-	NEGATE,
-	LEAST,
-	MOST,
-	SQRT,
-	ABS
-};
-
-/* Steps refer to earlier ones, and the last is the result. */
-struct step {
-	enum operation operation;
-	int left,
-		right; /* the same step if there is one argument; an OPERAND's index is in @left */
-	double number;
-};
-
 struct formula {
-	struct step steps[MAX_STEPS];
+	struct formula_step steps[MAX_STEPS];
 	uint32_t operands[FORMULA_MAX_OPERANDS];
 	int nr_steps, nr_operands;
 };
@@ -50,13 +28,13 @@ struct parser {
 
 static const struct function {
 	const char *name;
-	enum operation operation;
+	enum formula_operation operation;
 	bool binary;
 } functions[] = {
-	{ "min", LEAST, true },
-	{ "max", MOST, true },
-	{ "sqrt", SQRT, false },
-	{ "abs", ABS, false },
+	{ "min", FORMULA_MIN, true },
+	{ "max", FORMULA_MAX, true },
+	{ "sqrt", FORMULA_SQRT, false },
+	{ "abs", FORMULA_ABS, false },
 };
 
 static const char *skip_spaces(const char *at)
@@ -90,7 +68,7 @@ static int too_large(struct parser *parser)
 		    parser->text);
 }
 
-static int emit(struct parser *parser, enum operation operation, int left, int right)
+static int emit(struct parser *parser, enum formula_operation operation, int left, int right)
 {
 	struct formula *formula = parser->formula;
 
@@ -98,7 +76,7 @@ static int emit(struct parser *parser, enum operation operation, int left, int r
 		return MIN(left, right);
 	if (formula->nr_steps == MAX_STEPS)
 		return too_large(parser);
-	formula->steps[formula->nr_steps] = (struct step){ operation, left, right, 0 };
+	formula->steps[formula->nr_steps] = (struct formula_step){ operation, left, right, 0 };
 	return formula->nr_steps++;
 }
 
@@ -124,7 +102,7 @@ static int emit_metric(struct parser *parser, uint32_t id)
 		return too_large(parser);
 	formula->operands[index] = id;
 	formula->nr_operands = MAX(formula->nr_operands, index + 1);
-	return emit(parser, OPERAND, index, index);
+	return emit(parser, FORMULA_OPERAND, index, index);
 }
 
 /* Takes the next @length bytes as a metric's name. */
@@ -192,7 +170,7 @@ static int parse_number(struct parser *parser)
 	if (end == parser->at || !isfinite(number))
 		return expected(parser, "a number");
 	parser->at = end;
-	step = emit(parser, NUMBER, 0, 0);
+	step = emit(parser, FORMULA_NUMBER, 0, 0);
 	if (step >= 0)
 		parser->formula->steps[step].number = number;
 	return step;
@@ -246,7 +224,7 @@ static int parse_factor(struct parser *parser)
 		return too_large(parser);
 	if (take(parser, '-')) {
 		step = parse_factor(parser);
-		step = emit(parser, NEGATE, step, step);
+		step = emit(parser, FORMULA_NEGATE, step, step);
 	} else {
 		step = parse_atom(parser);
 	}
@@ -259,7 +237,8 @@ static int parse_product(struct parser *parser)
 	int step = parse_factor(parser);
 
 	while (step >= 0 && (take(parser, '*') || take(parser, '/'))) {
-		enum operation operation = parser->at[-1] == '*' ? MULTIPLY : DIVIDE;
+		enum formula_operation operation =
+			parser->at[-1] == '*' ? FORMULA_MULTIPLY : FORMULA_DIVIDE;
 
 		step = emit(parser, operation, step, parse_factor(parser));
 	}
@@ -271,7 +250,8 @@ static int parse_sum(struct parser *parser)
 	int step = parse_product(parser);
 
 	while (step >= 0 && (take(parser, '+') || take(parser, '-'))) {
-		enum operation operation = parser->at[-1] == '+' ? ADD : SUBTRACT;
+		enum formula_operation operation =
+			parser->at[-1] == '+' ? FORMULA_ADD : FORMULA_SUBTRACT;
 
 		step = emit(parser, operation, step, parse_product(parser));
 	}
@@ -317,32 +297,38 @@ uint32_t formula_operands(const struct formula *formula, const uint32_t **metric
 	return formula->nr_operands;
 }
 
+uint32_t formula_steps(const struct formula *formula, const struct formula_step **steps)
+{
+	*steps = formula->steps;
+	return formula->nr_steps;
+}
+
 /* A step's value, and its derivatives by its two arguments. */
 struct result {
 	double value, by_left, by_right;
 };
 
-static struct result calculate(enum operation operation, double left, double right)
+static struct result calculate(enum formula_operation operation, double left, double right)
 {
 	switch (operation) {
-	case ADD:
+	case FORMULA_ADD:
 		return (struct result){ left + right, 1, 1 };
-	case SUBTRACT:
+	case FORMULA_SUBTRACT:
 		return (struct result){ left - right, 1, -1 };
-	case MULTIPLY:
+	case FORMULA_MULTIPLY:
 		return (struct result){ left * right, right, left };
-	case DIVIDE:
+	case FORMULA_DIVIDE:
 		if (right == 0)
 			return (struct result){ NAN, 0, 0 };
 		return (struct result){ left / right, 1 / right, -left / right / right };
-	case NEGATE:
+	case FORMULA_NEGATE:
 		return (struct result){ -left, -1, 0 };
-	case SQRT:
+	case FORMULA_SQRT:
 		return (struct result){ sqrt(left), left > 0 ? 0.5 / sqrt(left) : 0, 0 };
-	case ABS:
+	case FORMULA_ABS:
 		return (struct result){ fabs(left), left < 0 ? -1 : 1, 0 };
 	default:
-		if ((left < right) == (operation == LEAST))
+		if ((left < right) == (operation == FORMULA_MIN))
 			return (struct result){ left, 1, 0 };
 		return (struct result){ right, 0, 1 };
 	}
@@ -358,11 +344,11 @@ static double propagate(const struct formula *formula, const struct result *resu
 	memset(by_operand, 0, formula->nr_operands * sizeof(*by_operand));
 	by_step[formula->nr_steps - 1] = 1;
 	for (int i = formula->nr_steps - 1; i >= 0; i--) {
-		const struct step *step = &formula->steps[i];
+		const struct formula_step *step = &formula->steps[i];
 
-		if (step->operation == OPERAND) {
+		if (step->operation == FORMULA_OPERAND) {
 			by_operand[step->left] += by_step[i];
-		} else if (step->operation != NUMBER) {
+		} else if (step->operation != FORMULA_NUMBER) {
 			by_step[step->left] += by_step[i] * results[i].by_left;
 			by_step[step->right] += by_step[i] * results[i].by_right;
 		}
@@ -378,11 +364,11 @@ struct quantity formula_evaluate(const struct formula *formula, const struct qua
 	double value = 0;
 
 	for (int i = 0; i < formula->nr_steps; i++) {
-		const struct step *step = &formula->steps[i];
+		const struct formula_step *step = &formula->steps[i];
 
-		if (step->operation == NUMBER)
+		if (step->operation == FORMULA_NUMBER)
 			results[i].value = step->number;
-		else if (step->operation == OPERAND)
+		else if (step->operation == FORMULA_OPERAND)
 			results[i].value =
 				operands[step->left].known ? operands[step->left].value : NAN;
 		else

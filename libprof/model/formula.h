@@ -20,6 +20,27 @@ struct quantity {
 	bool known; /* false if not measured, or undefined as x / 0 is */
 };
 
+enum formula_operation {
+	FORMULA_NUMBER,
+	FORMULA_OPERAND,
+	FORMULA_ADD,
+	FORMULA_SUBTRACT,
+	FORMULA_MULTIPLY,
+	FORMULA_DIVIDE,
+	FORMULA_NEGATE,
+	FORMULA_MIN,
+	FORMULA_MAX,
+	FORMULA_SQRT,
+	FORMULA_ABS,
+};
+
+struct formula_step {
+	enum formula_operation operation;
+	/* Earlier steps, the same one twice for one argument. For an operand, its index. */
+	int left, right;
+	double number;
+};
+
 struct formula;
 
 /* Derived metrics that @text names are expanded, so that every operand is a stored metric. */
@@ -31,6 +52,9 @@ void formula_free(struct formula *formula);
 
 /* The distinct metrics that it reads. Returns how many. */
 uint32_t formula_operands(const struct formula *formula, const uint32_t **metrics);
+
+/* Its program, whose last step is the result. Returns how many steps. */
+uint32_t formula_steps(const struct formula *formula, const struct formula_step **steps);
 
 /*
  * @operands are in the order of formula_operands(). The variance is propagated to first order,

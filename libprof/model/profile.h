@@ -179,7 +179,8 @@ static inline bool profile_has_thread(const struct prof_profile *profile, uint32
 /* The tree: cct.c */
 
 /* Keeps one mapping for each ELF address, the first seen, however many processes load it. */
-int profile_add_mapping(struct prof_profile *profile, uint32_t module, struct module_mapping mapping);
+int profile_add_mapping(struct prof_profile *profile, uint32_t module,
+			struct module_mapping mapping);
 
 /* Each finds or adds. prof_profile_child() is the first and the last in one, and quicker. */
 int profile_frame(struct prof_profile *profile, uint32_t module, uint64_t address, uint32_t *frame);
@@ -189,6 +190,9 @@ int profile_node(struct prof_profile *profile, uint32_t parent, uint32_t frame, 
 /* Names a frame, or names it anew. @chain runs from the outermost function. */
 int profile_set_symbols(struct prof_profile *profile, uint32_t frame,
 			const struct prof_symbol *chain, uint32_t length);
+/* The same, where the strings are the profile's already and @chain is not. */
+int profile_set_interned_symbols(struct prof_profile *profile, uint32_t frame,
+				 const struct prof_symbol *chain, uint32_t length);
 
 /* Threads: thread.c */
 

@@ -25,6 +25,8 @@ static const struct reason {
 	[PROF_PARTIAL_BAD_FRAME] = { "bad frame",
 				     "the module's unwind data does not match its code; "
 				     "check the .cfi directives of its assembly" },
+	[PROF_PARTIAL_NOT_RECORDED] = { "callers not recorded",
+					"the source has no call paths; record with profctl" },
 };
 
 static const struct reason *reason_of(uint32_t reason)
