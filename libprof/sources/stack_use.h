@@ -5,26 +5,23 @@
 
 #include "base/util.h"
 
-struct stack_range {
+#define STACK_USE_MAX_GAPS 4
+#define STACK_USE_MIN_GAP (16 << 10)
+
+/* The inside of one large frame, which no walk reads while that frame is there. */
+struct stack_gap {
 	uint64_t start, end;
-	/* Where its lowest and its highest saved return address are, or 0. */
-	uint64_t first_return_slot, last_return_slot;
+	/* Where the nearest return addresses are saved, or 0. They show that the frame is there. */
+	uint64_t return_slot_below, return_slot_above;
 };
 
+/* The unwinder sets all of it. */
 struct stack_use {
-	/* Set by the source. */
-	struct stack_range *ranges;
-	size_t max_ranges; /* may be 0; the last range is stretched over those that do not fit */
-	uint64_t gap;	   /* ranges closer than this are joined */
-
-	/*
-	 * The bytes that were read, or that another instruction of the same frames could need,
-	 * innermost first. They rise, except where the path moves to another stack.
-	 */
-	size_t range_count;
 	bool complete;
 	uint64_t top;	  /* if complete: no walk of the outermost stack reads from here up */
 	uint64_t missing; /* an address that was needed and that the sample lacked, or 0 */
+	struct stack_gap gaps[STACK_USE_MAX_GAPS]; /* the largest, innermost first */
+	size_t gap_count;
 };
 
 #endif

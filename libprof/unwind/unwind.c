@@ -287,7 +287,6 @@ void unwind_stack_use(const struct unwinder *unwinder, struct stack_use *use)
 	use->complete = !unwinder->ending;
 	use->top = use->complete ? unwinder->steps[depth - 1].sp : 0;
 	use->missing = use->complete ? 0 : unwinder->walk.stack.missing;
-	use->range_count = 0;
-	if (use->max_ranges)
-		list_needed_ranges(unwinder->cache.rules.items, unwinder->steps, depth, use);
+	use->gap_count = 0;
+	find_gaps(unwinder->cache.rules.items, unwinder->steps, depth, use);
 }

@@ -57,9 +57,9 @@ enum prof_partial walk_by_libunwind(struct walk *walk, bool interrupts, struct c
 /* The same with no unwind data: by frame pointer or link register, if the code bears that out. */
 enum prof_partial walk_by_evidence(struct walk *walk, struct cursor *at);
 
-/* Adds to @use the stack that a path of @depth @steps depends on. */
-void list_needed_ranges(const struct rule *rules, const struct unwind_step *steps, size_t depth,
-			struct stack_use *use);
+/* Adds to @use the largest parts of the stack that a path of @depth @steps does not need. */
+void find_gaps(const struct rule *rules, const struct unwind_step *steps, size_t depth,
+	       struct stack_use *use);
 
 /* False only if the code before @return_address can be read, and is not a call. */
 bool walk_may_follow_call(const struct walk *walk, uint64_t return_address);
