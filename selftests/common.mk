@@ -3,7 +3,7 @@
 # program $(OUTPUT)/workloads/NAME, unless NAME is in CUSTOM_WORKLOADS.
 #
 # RUN_ON lists the places where the area's tests run, and RUN_ON_foo_test those of one test:
-#   make check        host x86-6.1 x86-6.12 arm64
+#   make check        host x86-6.1 x86-6.12 arm64 arm64-pauth
 #   make check-deep   debug tsan deep-host deep-x86-6.1 deep-x86-6.12 deep-arm64
 # check-deep also repeats every host test under ASan and UBSan, unless it is in NO_ASAN.
 TOP := $(abspath $(dir $(lastword $(MAKEFILE_LIST)))/..)
