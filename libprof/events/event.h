@@ -9,6 +9,8 @@
 
 #include "base/array.h"
 
+#define EVENT_LIST_MAX 1024
+#define EVENT_GROUP_MAX 64 /* on one PMU at once */
 /* A hybrid CPU needs the event once for each kind of core. */
 #define EVENT_MAX_PMUS 4
 #define EVENT_SET_ALWAYS (-1)
@@ -40,7 +42,10 @@ struct event {
 	char *description;
 	bool shares_metric; /* adds to the previous event's metric: realtime is two events */
 	struct perf_event_attr attrs[EVENT_MAX_PMUS]; /* type, config and exclusions */
+	uint32_t pmus[EVENT_MAX_PMUS]; /* equal for attributes that compete for the same counters */
 	unsigned int attr_count;
+	bool some_cores; /* a hybrid CPU has it on some kinds of core only */
+	bool optional;	 /* from a ready set: leave it out if it cannot be counted */
 
 	/* From event_list_pack(). */
 	int set; /* from 0, or EVENT_SET_ALWAYS */
@@ -51,7 +56,10 @@ struct event {
 
 struct event_list {
 	ARRAY(struct event) events;
-	unsigned int set_count; /* more than one means multiplexing */
+	unsigned int set_count;	   /* more than one means multiplexing */
+	ARRAY(char *) formulas;	   /* NAME=FORMULA, from ready sets; an operand may be missing */
+	ARRAY(char *) notes;	   /* what was changed from the request, for the user */
+	const char *pmu_directory; /* NULL for the one in /sys */
 };
 
 /* Appends the events in @text. Checks the syntax only: the names may be any source's. */
@@ -72,11 +80,42 @@ int event_list_pack(struct event_list *list, unsigned int max_counters, struct p
 
 void event_list_free(struct event_list *list);
 
+/* Whether it takes one of a PMU's counters, as opposed to being counted by the kernel. */
+static inline bool event_needs_counter(const struct event *event)
+{
+	return event->pmus[0] != PERF_TYPE_SOFTWARE;
+}
+
+/*
+ * The time for which a slice measured @event, given the running times of its attributes, summed.
+ * An event cannot happen on a kind of core that lacks it, so time there must not be scaled up.
+ */
+static inline uint64_t event_measured_ns(const struct event *event, uint64_t running_ns,
+					 uint64_t enabled_ns)
+{
+	return event->some_cores ? MAX(running_ns, enabled_ns) : running_ns;
+}
+
+/*
+ * Asked for the period in its samples, the kernel takes one for every software event, whatever
+ * the period. Those get PERF_SAMPLE_ADDR in its place, which keeps the layout.
+ */
+static inline bool event_reports_period(const struct event *event)
+{
+	return event->class != EVENT_COUNTER || event_needs_counter(event) || event->period <= 1;
+}
+
+/* What a sample of perf_event's weighs, given what it has in the place of the period. */
+static inline uint64_t event_sample_weight(const struct event *event, uint64_t reported)
+{
+	return event_reports_period(event) ? reported : event->period;
+}
+
 /* The complete, disabled attributes. With @stack_bytes at 0 the event only counts. */
 void event_attr(const struct event *event, unsigned int pmu, uint32_t stack_bytes,
 		struct perf_event_attr *attr);
 
-/* perf_event_open(), close-on-exec. A refusal's message names @name and the setting to change. */
+/* perf_event_open(), close-on-exec; returns the descriptor. A refusal names the setting. */
 int event_open(const char *name, struct perf_event_attr *attr, pid_t tid, int cpu, int group_fd,
 	       struct prof_error *err);
 
