@@ -29,6 +29,8 @@ int rotation_tick(struct rotation *rotation, uint64_t now, uint64_t *next_tick);
 void rotation_stop(struct rotation *rotation);
 /* Hands the sink the slices so far, and the samples that the kernel counted as lost. */
 int rotation_flush(struct rotation *rotation);
+/* False before Linux 6.0, where PERF_RECORD_LOST is the only account of lost samples. */
+bool rotation_counts_losses(const struct rotation *rotation);
 void rotation_free(struct rotation *rotation);
 
 #endif
