@@ -48,6 +48,7 @@ struct view_opts {
 	 */
 	double min_share;
 	enum view_scope scope;
+	uint32_t max_depth; /* and only down to this level, unless it is 0 */
 };
 
 struct view_function {
@@ -86,6 +87,7 @@ struct view {
 	bool *kept;
 
 	struct view_column *columns; /* by metric */
+	uint32_t nr_columns;
 	struct strtab strings;
 	struct map function_ids, children;
 };
@@ -113,6 +115,9 @@ void view_free(struct view *view);
 struct view_value view_value(const struct view *view, uint32_t node, uint32_t metric,
 			     enum view_scope scope);
 
+/* What the counter saw in the threads chosen, or NULL. */
+const struct counter_record *view_counter(const struct view *view, uint32_t metric);
+
 static inline const struct view_function *view_function(const struct view *view, uint32_t node)
 {
 	return &view->functions.items[view->nodes.items[node].function];
@@ -130,5 +135,12 @@ uint32_t view_next(const struct view *view, uint32_t node, bool descend, uint32_
 /* Sets a flag for each thread of the profile. Fails if the filter is malformed or keeps none. */
 int view_select_threads(const struct prof_profile *profile, const struct view_filter *filter,
 			bool *threads, struct prof_error *err);
+
+#define FRAME_NAME_SIZE 280
+
+/* The raw name of a frame's function at inlining depth @depth; @buffer holds one that is made up.
+ */
+const char *frame_name(const struct prof_profile *profile, const struct frame *frame,
+		       uint32_t depth, char buffer[FRAME_NAME_SIZE]);
 
 #endif /* VIEWS_VIEW_H */
