@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: MIT
+/* Chooses the metrics and the part of a profile to export, and hands them to a writer. */
+#include <inttypes.h>
+#include <stdarg.h>
+
+#include "base/error.h"
+#include "formats/export.h"
+#include "views/text.h"
+
+const char *export_text(struct export_job *job, const char *format, ...)
+{
+	char *raw, *clean = NULL;
+	va_list args;
+	int id;
+
+	va_start(args, format);
+	if (vasprintf(&raw, format, args) >= 0) {
+		clean = text_sanitize(raw);
+		free(raw);
+	}
+	va_end(args);
+	id = clean ? strtab_add(&job->strings, clean) : -ENOMEM;
+	free(clean);
+	job->out_of_memory |= id < 0;
+	return id < 0 ? "" : strtab_get(&job->strings, id);
+}
+
+/* "<" is escaped so that no string can end an HTML script element, or open a comment in it. */
+static int write_json_bytes(const char *bytes, size_t size, void *out)
+{
+	for (const char *end = bytes + size, *angle; bytes < end; bytes = angle + 1) {
+		angle = memchr(bytes, '<', end - bytes);
+		fwrite(bytes, 1, (angle ?: end) - bytes, out);
+		if (!angle)
+			break;
+		fputs("\\u003c", out);
+	}
+	return 0;
+}
+
+void export_json(struct export_job *job, FILE *out, json_t *value)
+{
+	job->out_of_memory |= json_dump_callback(value, write_json_bytes, out,
+						 JSON_COMPACT | JSON_ENCODE_ANY) != 0;
+	json_decref(value);
+}
+
+void export_append(struct export_job *job, json_t *array, json_t *value)
+{
+	job->out_of_memory |= json_array_append_new(array, value) != 0;
+}
+
+const char *export_title(struct export_job *job)
+{
+	const char *command = job->profile->run.command;
+
+	return export_text(job, "%s", *command ? command : "profile");
+}
+
+const char *export_thread_label(struct export_job *job, uint32_t thread)
+{
+	const struct thread *of = &job->profile->threads.items[thread];
+	char rank[32] = "", id[32] = "";
+
+	if (of->rank != PROF_NONE)
+		snprintf(rank, sizeof(rank), "rank %u: ", of->rank);
+	if (of->members > 1)
+		snprintf(id, sizeof(id), " (%u threads)", of->members);
+	else if (of->tid)
+		snprintf(id, sizeof(id), " (%u)", of->tid);
+	return export_text(job, "%s%s%s", rank, *of->name ? of->name : "thread", id);
+}
+
+uint32_t export_symbols(const struct export_job *job, uint32_t node, struct prof_symbol *spare,
+			const struct prof_symbol **symbols)
+{
+	const struct prof_profile *profile = job->profile;
+	const struct frame *frame =
+		node == PROF_ROOT ? NULL : &profile->frames.items[profile->nodes.items[node].frame];
+
+	if (frame && frame->nr_symbols) {
+		*symbols = &profile->symbols.items[frame->first_symbol];
+		return job->no_inline ? 1 : frame->nr_symbols;
+	}
+	*spare = (struct prof_symbol){
+		.function = view_function(job->view, job->view->node_of[node])->name,
+		.file = "",
+	};
+	*symbols = spare;
+	return 1;
+}
+
+struct export_cursor export_values(const struct export_job *job, uint32_t thread, uint32_t metric)
+{
+	struct export_cursor cursor = { .format = profile_metric(job->profile, metric)->format };
+
+	if (job->view->threads[thread]) {
+		cursor.view = job->view;
+		cursor.set = profile_sets(job->profile, thread, metric);
+	}
+	return cursor;
+}
+
+bool export_next(struct export_cursor *cursor)
+{
+	while (cursor->view && set_next(&cursor->set)) {
+		cursor->node = cursor->set.node;
+		cursor->value = value_to_double(cursor->format, cursor->set.values[0]);
+		if (cursor->view->kept[cursor->node] &&
+		    cursor->view->node_of[cursor->node] != PROF_NONE)
+			return true;
+	}
+	return false;
+}
+
+static int add_metric(struct export_job *job, uint32_t id, struct prof_error *err)
+{
+	const struct prof_metric_desc *desc = profile_metric(job->profile, id);
+	uint32_t occurrence = metrics_occurrence(&job->profile->metrics, id);
+	struct export_metric *metric;
+
+	array_for_each(chosen, &job->metrics)
+		if (chosen->id == id)
+			return 0;
+	metric = array_push(&job->metrics);
+	if (!metric)
+		return fail_nomem(err);
+	*metric = (struct export_metric){
+		.id = id,
+		.desc = desc,
+		.name = occurrence > 1 ? export_text(job, "%s#%u", desc->name, occurrence) :
+					 export_text(job, "%s", desc->name),
+		.unit = export_text(job, "%s", desc->unit ?: ""),
+		.description = export_text(job, "%s", desc->description ?: ""),
+	};
+	return 0;
+}
+
+static int add_named_metrics(struct export_job *job, const char *const *names,
+			     struct prof_error *err)
+{
+	uint32_t id;
+	int ret = 0;
+
+	for (; !ret && *names; names++)
+		ret = metrics_lookup(&job->profile->metrics, *names, &id, err) ?:
+			      add_metric(job, id, err);
+	return ret;
+}
+
+static int add_default_metrics(struct export_job *job, const struct export_format *format,
+			       struct prof_error *err)
+{
+	const struct prof_metrics *metrics = &job->profile->metrics;
+	uint32_t first = metrics_first(metrics);
+	int ret;
+
+	if (first == PROF_NONE)
+		return fail(err, -ENODATA, "the profile has no metric to export");
+	ret = add_metric(job, first, err);
+	for (uint32_t id = 0; !ret && !format->first_only && id < prof_metrics_count(metrics); id++)
+		if (metric_is_shown(profile_metric(job->profile, id)))
+			ret = add_metric(job, id, err);
+	return ret;
+}
+
+static void add_comment(struct export_job *job, const char *comment)
+{
+	job->out_of_memory |= !array_append(&job->comments, export_text(job, "%s", comment));
+}
+
+static void comment_on_quality(struct export_job *job)
+{
+	const struct quality *quality = &job->profile->quality;
+
+	add_comment(job, export_text(job,
+				     "pmuprof, %s backend: %" PRIu64 " samples, %" PRIu64
+				     " partial, %" PRIu64 " lost, %" PRIu64
+				     " thinned, throttled %" PRIu64 " times.",
+				     job->profile->run.backend, quality->samples,
+				     profile_partial_samples(job->profile), quality->lost,
+				     quality->thinned, quality->throttled));
+	array_for_each(note, &job->profile->notes)
+		add_comment(job, *note);
+}
+
+static int check_is_sum(const struct export_job *job, const struct export_metric *metric,
+			struct prof_error *err)
+{
+	if (!metric_adds_up(metric->desc))
+		return fail(err, -EINVAL,
+			    "'%s' does not add up over paths: export it as csv or html",
+			    metric->name);
+	if (!view_value(job->view, 0, metric->id, VIEW_INCLUSIVE).measured)
+		return fail(err, -ENODATA, "'%s' was not measured: it never ran on a counter",
+			    metric->name);
+	return 0;
+}
+
+/* A metric that was asked for must fit. The others are left out, unless that would leave none. */
+static int keep_sums(struct export_job *job, bool asked_for, struct prof_error *err)
+{
+	struct prof_error unfit = { 0 };
+	size_t kept = 0;
+
+	array_for_each(metric, &job->metrics) {
+		if (!check_is_sum(job, metric, &unfit))
+			job->metrics.items[kept++] = *metric;
+		else if (asked_for)
+			return fail(err, unfit.code, "%s", unfit.message);
+		else
+			add_comment(job, export_text(job, "Left out: %s.", unfit.message));
+	}
+	job->metrics.count = kept;
+	return kept ? 0 : fail(err, unfit.code, "%s", unfit.message);
+}
+
+static int build_view(struct export_job *job, const struct export_format *format,
+		      const struct prof_export_opts *opts, struct prof_error *err)
+{
+	uint32_t *ids = calloc(job->metrics.count + 1, sizeof(*ids));
+	struct view_opts view_opts = {
+		.shape = opts->flags & PROF_EXPORT_BY_FUNCTION ? VIEW_FLAT : VIEW_TOP_DOWN,
+		.filter = { .threads = opts->threads,
+			    .ranks = opts->ranks,
+			    .modules = opts->modules,
+			    .focus = opts->focus,
+			    .ignore = opts->ignore },
+		.metrics = ids,
+		.nr_metrics = job->metrics.count,
+		.no_inline = job->no_inline,
+		.names_only = format->names_only,
+	};
+	int ret;
+
+	if (!ids)
+		return fail_nomem(err);
+	for (size_t i = 0; i < job->metrics.count; i++)
+		ids[i] = job->metrics.items[i].id;
+	ret = view_build(job->profile, &view_opts, &job->view, err);
+	if (!ret && view_sort(job->view, ids[0],
+			      view_opts.shape == VIEW_FLAT ? VIEW_EXCLUSIVE : VIEW_INCLUSIVE))
+		ret = fail_nomem(err);
+	free(ids);
+	return ret;
+}
+
+int export_job_init(struct export_job *job, const struct prof_profile *profile,
+		    const struct export_format *format, const struct prof_export_opts *opts,
+		    struct prof_error *err)
+{
+	bool named = opts->metrics && opts->metrics[0];
+	int ret;
+
+	*job = (struct export_job){
+		.profile = profile,
+		.no_inline = opts->flags & PROF_EXPORT_NO_INLINE,
+	};
+	comment_on_quality(job);
+	ret = named ? add_named_metrics(job, opts->metrics, err) :
+		      add_default_metrics(job, format, err);
+	ret = ret ?: build_view(job, format, opts, err);
+	if (!ret && format->sums_only)
+		ret = keep_sums(job, named, err);
+	return ret;
+}
+
+void export_job_release(struct export_job *job)
+{
+	view_free(job->view);
+	array_free(&job->metrics);
+	array_free(&job->comments);
+	strtab_free(&job->strings);
+}

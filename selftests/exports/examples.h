@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Made-up profiles whose every number is known. */
+#ifndef SELFTESTS_EXAMPLES_H
+#define SELFTESTS_EXAMPLES_H
+
+/*
+ * Saves "solver", "hostile" or "large" as NAME.prof in the current directory; aborts on failure.
+ *
+ * solver has two ranks, three threads, a trace, and a metric of each sort, with 1 s of cputime.
+ * hostile has each of hostile_names[] as a function, and one bad name in every other place.
+ * large has 100,000 contexts of 20,000 functions, and one path of 5,000 frames.
+ */
+void save_example(const char *name);
+
+#endif
