@@ -50,6 +50,16 @@ void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 #define array_push(array) \
 	(array_extend(array, (array)->count + 1) ? &(array)->items[(array)->count - 1] : NULL)
 
+/* Appends a copy of @item; false if memory runs out. */
+#define array_append(array, item)                                          \
+	({                                                                 \
+		__typeof__(*(array)->items) item_ = (item);                \
+		bool appended_ = array_reserve(array, (array)->count + 1); \
+		if (appended_)                                             \
+			(array)->items[(array)->count++] = item_;          \
+		appended_;                                                 \
+	})
+
 #define array_free(array)                               \
 	do {                                            \
 		free((array)->items);                   \
