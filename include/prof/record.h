@@ -33,6 +33,7 @@ struct prof_record_opts {
 	uint64_t stack_bytes;  /* the most that one sample copies */
 	uint32_t slice_us;     /* how long a set of events keeps the counters */
 	uint32_t max_counters; /* use at most this many at a time */
+	const char *debug_dirs; /* more places with separate debug files, joined by colons */
 };
 
 /* @opts may be NULL. */
