@@ -5,6 +5,8 @@
 # make check           the tests, on this machine and in guests; see Documentation/testing.md
 # make check-deep      the slow tests: debug kernel, stress, sanitizers, fuzzing
 # make lint            formatting and static analysis
+# make install         with prefix= and DESTDIR=; also uninstall. See Documentation/installing.md
+# make deb             Debian packages, in build/deb
 #
 # KDIR=DIR builds the module against other headers, and KDIR= leaves it out.
 # GUEST=NAME builds for a guest of tools/vm/run instead of this machine.
@@ -27,7 +29,7 @@ export CCACHE ?= $(shell command -v ccache)
 CFLAGS ?= -O2 -g
 PROF_CPPFLAGS := -D_GNU_SOURCE -Iinclude -Ilibprof -I$(O)/gen
 PROF_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -Wmissing-prototypes -Wshadow -fPIC \
-	       -fvisibility=hidden -pthread -fdebug-prefix-map=$(CURDIR)=.
+	       -fno-strict-aliasing -fvisibility=hidden -pthread -fdebug-prefix-map=$(CURDIR)=.
 PROF_LIBS := -lpfm -ldw -lelf -lunwind-generic -lunwind -liberty -lprotobuf-c -lzstd -lz \
 	     -ljansson -lm -pthread
 
@@ -45,7 +47,8 @@ ALL :=
 GENERATED :=
 LIBPROF_EXTRA_OBJS :=
 LINT_FLAGS = $(PROF_CPPFLAGS) -std=gnu11 -Wall -Wextra -Wno-unknown-attributes -Iselftests \
-	     -isystem $(CACHE)/kselftest/tools/testing/selftests
+	     -isystem $(CACHE)/kselftest/tools/testing/selftests \
+	     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I mpi-c 2>/dev/null))
 LIBPROF_INTERNAL := $(O)/obj/libprof-internal.a
 
 .DEFAULT_GOAL := all
@@ -57,7 +60,9 @@ include $(wildcard tools/*/build.mk tools/bench/*/build.mk)
 KDIR ?= $(wildcard /lib/modules/$(shell uname -r)/build)
 MODULE_DIR := build/kmod/$(or $(GUEST),host)
 
-all: $(ALL) $(if $(KDIR),$(if $(wildcard Kbuild),module))
+all: programs $(if $(KDIR),$(if $(wildcard Kbuild),module))
+
+programs: $(ALL)
 
 generated: $(GENERATED)
 
@@ -110,5 +115,5 @@ clean:
 MAKEOVERRIDES := $(filter-out O=% CFLAGS=% LDFLAGS=%,$(MAKEOVERRIDES))
 unexport O
 
-.PHONY: all generated module selftests check check-deep lint demo clean
+.PHONY: all programs generated module selftests check check-deep lint demo clean
 -include $(shell find $(O)/obj -name '*.d' 2>/dev/null)

@@ -17,7 +17,7 @@ OVERRIDE_TARGETS := 1
 include $(KSELFTEST)/lib.mk
 
 TEST_CFLAGS += -std=gnu11 -O2 -g -Wall -Wextra -Werror -D_GNU_SOURCE -pthread -I$(TOP)/include \
-	       -I$(TOP)/selftests
+	       -I$(TOP)/selftests -fno-strict-aliasing
 WORKLOAD_CFLAGS += -fomit-frame-pointer -fno-optimize-sibling-calls
 TEST_HEADERS := $(wildcard *.h workloads/*.h $(TOP)/selftests/lib/*.h)
 TEST_INCLUDE_FLAGS := -isystem $(KSELFTEST) -I$(TOP)/libprof -I$(BUILD)/gen

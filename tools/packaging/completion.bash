@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: MIT
+# Completion for profctl. Commands, options and choices come from profctl's own output.
+
+_profctl_help() {
+	"$1" "$2" --help 2>/dev/null
+}
+
+# The words that may follow option $3 of command $2, if there is a fixed list.
+_profctl_values() {
+	case $3 in
+	-e | --event) "$1" list 2>/dev/null | sed -nE 's/^  ([^ ]+).*/\1/p' ;;
+	-p | --pid) printf '%s\n' /proc/[0-9]* | cut -d/ -f3 ;;
+	--*)
+		# Either "--view a|b|c", or "--format" and a section headed "Formats:".
+		_profctl_help "$1" "$2" | sed -nE -e "/^${3#--}s:$/I,/^$/s/^  ([a-z-]+) .*/\1/p" \
+			-e "s/^ +(-., )?$3[ =]([a-z-]+(\|[a-z-]+)+).*/\2/p" | tr '|' ' '
+		;;
+	esac
+}
+
+_profctl() {
+	local program=$1 current=$2 previous=$3 command=${COMP_WORDS[1]} words='' i
+
+	for ((i = 2; i < COMP_CWORD; i++)); do
+		if [[ ${COMP_WORDS[i]} == -- ]]; then
+			declare -F _command_offset >/dev/null && _command_offset $((i + 1))
+			return
+		fi
+	done
+
+	[[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
+	if ((COMP_CWORD == 1)) || [[ $command == help ]]; then
+		words=$("$program" --help | sed -nE 's/^  ([a-z]+) .*/\1/p')
+	elif [[ $current == -* ]]; then
+		words=$(_profctl_help "$program" "$command" | grep -E '^ +-' |
+			sed -E 's/^ +//; s/  .*//' | grep -oE -- '--[a-z][a-z0-9-]*')
+	elif [[ $previous =~ ^-[a-z-]+$ ]]; then
+		words=$(_profctl_values "$program" "$command" "$previous")
+	fi
+	mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+}
+
+complete -o default -F _profctl profctl
