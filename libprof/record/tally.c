@@ -117,8 +117,8 @@ int tally_add_slice(struct tally *tally, uint32_t thread, const struct slice_rec
 
 	if (!cell)
 		return -ENOMEM;
-	cell->clock_ns += MAX(slice->elapsed_ns, slice->running_ns);
-	seen.end = cell->clock_ns;
+	cell->clock_ns += slice->elapsed_ns;
+	seen.end = MAX(cell->clock_ns, cell->estimator.last.end + seen.length);
 	if (tally->covariate != NO_COLUMN && column != tally->covariate && seen.length &&
 	    !add_covariate(row_cell(row_of(tally, thread), tally->covariate), &seen))
 		cell->slices_without_covariate++;

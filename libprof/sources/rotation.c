@@ -42,7 +42,7 @@ struct rotation {
 	uint64_t random;
 	uint64_t clock_ns; /* CPU time at the last switch */
 	uint64_t slice_ns, slice_end;
-	uint64_t switch_cost_ns, cost_since_ns, switches_since;
+	uint64_t switching_ns, switches; /* in this round */
 };
 
 static struct turn *current_turn(const struct rotation *rotation)
@@ -170,6 +170,8 @@ static void read_slice(struct rotation *rotation, int turn)
 	array_for_each(group, &rotation->groups.list) {
 		int last = group->members.items[group->members.count - 1].event;
 
+		if (group->set == GROUP_CLOCK)
+			continue;
 		if (rotation->states[last].turn == NO_TURN ?
 			    events[last].always_on :
 			    group->set == rotation->turns.items[turn].set)
@@ -269,16 +271,14 @@ static int end_slice(struct rotation *rotation)
 /* A switch costs more with every thread and CPU. The length changes between rounds only. */
 static void adapt_slice(struct rotation *rotation)
 {
-	uint64_t now, cost;
+	uint64_t cost;
 
-	rotation->switches_since++;
+	rotation->switches++;
 	if (rotation->groups.config.context->opts.slice_us || rotation->round.count)
 		return;
-	now = rotation->switch_cost_ns;
-	cost = (now - rotation->cost_since_ns) / rotation->switches_since;
+	cost = rotation->switching_ns / rotation->switches;
 	rotation->slice_ns = MIN(MAX(cost * SLICE_PER_SWITCH, DEFAULT_SLICE_US * NS_PER_US), LONGEST_SLICE_NS);
-	rotation->cost_since_ns = now;
-	rotation->switches_since = 0;
+	rotation->switching_ns = rotation->switches = 0;
 }
 
 int rotation_tick(struct rotation *rotation, uint64_t now, uint64_t *next_tick)
@@ -295,7 +295,7 @@ int rotation_tick(struct rotation *rotation, uint64_t now, uint64_t *next_tick)
 		if (clock > rotation->clock_ns) {
 			rotation->clock_ns = clock;
 			ret = end_slice(rotation);
-			rotation->switch_cost_ns += now_ns() - now;
+			rotation->switching_ns += now_ns() - now;
 			adapt_slice(rotation);
 		}
 		rotation->slice_end =
@@ -313,13 +313,16 @@ void rotation_stop(struct rotation *rotation)
 
 int rotation_flush(struct rotation *rotation)
 {
-	uint64_t clock = groups_clock(&rotation->groups), lost;
+	struct groups *groups = &rotation->groups;
+	int ret;
 
-	rotation->clock_ns = MAX(rotation->clock_ns, clock);
-	array_for_each(group, &rotation->groups.list)
-		group_read(&rotation->groups, group);
-	lost = rotation->groups.lost;
-	rotation->groups.lost = 0;
-	return report_slice(rotation, rotation->current, true) ?:
-		       (lost ? rotation->sink->loss(rotation->sink, LOSS_SAMPLES, lost) : 0);
+	rotation->clock_ns = groups_clock(groups);
+	array_for_each(group, &groups->list)
+		if (group->set != GROUP_CLOCK)
+			group_read(groups, group);
+	ret = report_slice(rotation, rotation->current, true);
+	if (!ret && groups->lost)
+		ret = rotation->sink->loss(rotation->sink, LOSS_SAMPLES, groups->lost);
+	groups->lost = 0;
+	return !ret && rotation->stopped ? groups_finish_threads(groups) : ret;
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "sources/rotation_exits.h"
 
 /* Counts nothing and takes no counter, but keeps times like any other event. */
 static const struct event placeholder = {
@@ -37,8 +38,12 @@ static void close_groups_from(struct groups *groups, size_t first)
 		struct group *group = &groups->list.items[--groups->list.count];
 
 		/* The leader goes last, or each of the others would become a group of its own. */
-		while (group->members.count)
-			close(group->members.items[--group->members.count].fd);
+		while (group->members.count) {
+			struct group_member *member = &group->members.items[--group->members.count];
+
+			exit_log_free(member->exits);
+			close(member->fd);
+		}
 		array_free(&group->members);
 	}
 }
@@ -46,10 +51,7 @@ static void close_groups_from(struct groups *groups, size_t first)
 void groups_release(struct groups *groups)
 {
 	close_groups_from(groups, 0);
-	array_for_each(fd, &groups->clocks)
-		close(*fd);
 	array_free(&groups->list);
-	array_free(&groups->clocks);
 	free(groups->progress);
 }
 
@@ -58,14 +60,30 @@ static bool reads_losses(const struct groups *groups)
 	return groups->config.stack_bytes && !groups->cannot_count_losses;
 }
 
+static bool reports_exits(const struct groups *groups, const struct group *group,
+			  const struct event *event)
+{
+	const uint64_t wanted = PROF_RECORD_COUNT_ONLY | PROF_RECORD_PER_THREAD;
+
+	if ((groups->config.context->opts.flags & wanted) != wanted)
+		return false;
+	return event == &placeholder ? group->set == GROUP_CLOCK : event->class < EVENT_OFF_CPU;
+}
+
+static bool starts_at_once(const struct group *group, int first_set)
+{
+	return group->set == GROUP_CLOCK || group->set == EVENT_SET_ALWAYS || group->set == first_set;
+}
+
 static int open_member(struct groups *groups, struct group *group, int index, unsigned int pmu,
 		       const struct site *site)
 {
 	const struct rotation_config *config = &groups->config;
 	const struct event *event = index < 0 ? &placeholder : &config->events->events.items[index];
 	int leader = group->members.count ? group->members.items[0].fd : -1;
-	bool starts = group->set == EVENT_SET_ALWAYS || group->set == site->first_set;
+	bool starts = starts_at_once(group, site->first_set);
 	uint32_t stack_bytes = index < 0 ? 0 : config->stack_bytes;
+	struct group_member *member;
 	struct perf_event_attr attr;
 	int fd;
 
@@ -78,11 +96,16 @@ static int open_member(struct groups *groups, struct group *group, int index, un
 	attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
 			   PERF_FORMAT_TOTAL_TIME_RUNNING |
 			   (reads_losses(groups) ? PERF_FORMAT_LOST : 0);
+	if (reports_exits(groups, group, event))
+		exit_log_prepare(&attr);
 	fd = event_open(event->name, &attr, site->tid, site->cpu, leader, site->err);
 	if (fd < 0)
 		return fd;
-	group->members.items[group->members.count++] =
-		(struct group_member){ .fd = fd, .event = index, .attr = pmu };
+	member = &group->members.items[group->members.count++];
+	*member = (struct group_member){ .fd = fd, .event = index, .attr = pmu };
+	if (reports_exits(groups, group, event))
+		return exit_log_open(config, index < 0 ? NULL : event, pmu, site->tid, fd,
+				     &member->exits, site->err);
 	return stack_bytes ? config->opened(config->data, event, fd, site->cpu, site->err) : 0;
 }
 
@@ -147,21 +170,29 @@ static int open_groups(struct groups *groups, const struct site *site)
 	return ret;
 }
 
-static int open_clock(struct groups *groups, pid_t tid, struct prof_error *err)
+static int open_clock(struct groups *groups, const struct site *site)
 {
-	struct perf_event_attr attr;
-	int fd;
+	struct group *group = array_push(&groups->list);
+	int ret;
 
-	event_attr(&placeholder, 0, 0, &attr);
-	attr.inherit = 1;
-	attr.enable_on_exec = !groups->config.context->attaching;
-	attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
-	fd = event_open(placeholder.name, &attr, tid, -1, -1, err);
-	if (fd != -EINVAL)
-		return fd;
+	if (!group)
+		return fail_nomem(site->err);
+	group->set = GROUP_CLOCK;
+	ret = open_member(groups, group, -1, 0, site);
+	if (ret != -EINVAL || !reads_losses(groups))
+		return ret;
 	groups->cannot_count_losses = true;
-	attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
-	return event_open(placeholder.name, &attr, tid, -1, -1, err);
+	return open_member(groups, group, -1, 0, site);
+}
+
+static int start_group(struct groups *groups, struct group *group, const struct site *site)
+{
+	array_for_each(member, &group->members)
+		if (member->exits && exit_log_start(member->exits))
+			return fail_nomem(site->err);
+	if (groups->config.context->attaching && starts_at_once(group, site->first_set))
+		ioctl(group->members.items[0].fd, PERF_EVENT_IOC_ENABLE, 0);
+	return 0;
 }
 
 int groups_add_thread(struct groups *groups, pid_t tid, const int *cpus, size_t cpu_count,
@@ -169,35 +200,18 @@ int groups_add_thread(struct groups *groups, pid_t tid, const int *cpus, size_t 
 {
 	struct site site = { .tid = tid, .cpu = -1, .first_set = first_set, .err = err };
 	size_t first = groups->list.count;
-	int clock, ret = 0;
+	int ret = open_clock(groups, &site);
 
-	if (!array_reserve(&groups->clocks, groups->clocks.count + 1))
-		return fail_nomem(err);
-	clock = open_clock(groups, tid, err);
-	if (clock < 0)
-		return clock;
 	for (size_t i = 0; !ret && i < (groups->config.stack_bytes ? cpu_count : 1); i++) {
 		site.cpu = groups->config.stack_bytes ? cpus[i] : -1;
 		site.first_cpu = i == 0;
 		ret = open_groups(groups, &site);
 	}
-	if (ret) {
+	if (ret)
 		close_groups_from(groups, first);
-		close(clock);
-		return ret;
-	}
-	groups->clocks.items[groups->clocks.count++] = clock;
-	if (!groups->config.context->attaching)
-		return 0;
-
-	ioctl(clock, PERF_EVENT_IOC_ENABLE, 0);
-	for (size_t i = first; i < groups->list.count; i++) {
-		const struct group *group = &groups->list.items[i];
-
-		if (group->set == EVENT_SET_ALWAYS || group->set == first_set)
-			ioctl(group->members.items[0].fd, PERF_EVENT_IOC_ENABLE, 0);
-	}
-	return 0;
+	for (size_t i = first; !ret && i < groups->list.count; i++)
+		ret = start_group(groups, &groups->list.items[i], &site);
+	return ret;
 }
 
 void groups_switch(struct groups *groups, int set, bool on)
@@ -210,8 +224,6 @@ void groups_switch(struct groups *groups, int set, bool on)
 
 void groups_stop(struct groups *groups)
 {
-	array_for_each(fd, &groups->clocks)
-		ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
 	array_for_each(group, &groups->list)
 		ioctl(group->members.items[0].fd, PERF_EVENT_IOC_DISABLE, 0);
 }
@@ -270,15 +282,30 @@ void group_read(struct groups *groups, struct group *group)
 	}
 }
 
-uint64_t groups_clock(const struct groups *groups)
+uint64_t groups_clock(struct groups *groups)
 {
 	uint64_t sum = 0;
 
-	array_for_each(fd, &groups->clocks) {
-		uint64_t words[3]; /* count, running time and perhaps losses */
-
-		if (read(*fd, words, sizeof(words)) >= (ssize_t)(2 * sizeof(words[0])))
-			sum += words[1];
+	array_for_each(group, &groups->list) {
+		if (group->set != GROUP_CLOCK)
+			continue;
+		group_read(groups, group);
+		sum += group->running_ns;
 	}
 	return sum;
+}
+
+int groups_finish_threads(struct groups *groups)
+{
+	int ret = 0;
+
+	array_for_each(group, &groups->list) {
+		array_for_each(member, &group->members) {
+			struct progress total = { member->count, group->running_ns, group->enabled_ns };
+
+			if (!ret && member->exits)
+				ret = exit_log_finish(member->exits, total);
+		}
+	}
+	return ret;
 }

@@ -5,6 +5,9 @@
 
 #include "sources/rotation.h"
 
+/* In place of a set: a placeholder alone, whose running time is that of the threads. */
+#define GROUP_CLOCK (-2)
+
 /* What an event has done since it was last taken, over all threads, CPUs and PMUs. */
 struct progress {
 	uint64_t count;
@@ -12,12 +15,15 @@ struct progress {
 	uint64_t enabled_ns;
 };
 
+struct exit_log;
+
 struct group_member {
 	int fd;
 	int event; /* its index, or -1 for a leader that counts nothing */
 	unsigned int attr;
 	bool masked;
 	uint64_t count, lost; /* as last read */
+	struct exit_log *exits; /* when counting by thread */
 };
 
 struct group {
@@ -30,7 +36,6 @@ struct group {
 struct groups {
 	struct rotation_config config;
 	ARRAY(struct group) list;
-	ARRAY(int) clocks;
 	struct progress *progress; /* by event */
 	uint64_t lost;		   /* samples, since they were last taken */
 	bool cannot_count_losses;
@@ -52,6 +57,8 @@ void groups_mask(struct groups *groups, size_t event, bool masked);
 /* Adds to the progress of the members that are not masked. */
 void group_read(struct groups *groups, struct group *group);
 /* The CPU time of all threads so far. */
-uint64_t groups_clock(const struct groups *groups);
+uint64_t groups_clock(struct groups *groups);
+/* When counting by thread, after the last reading: reports the threads that have not exited. */
+int groups_finish_threads(struct groups *groups);
 
 #endif

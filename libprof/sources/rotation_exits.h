@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Counts for each thread without the module. Reading an inherited event gives only the sum, but
+ * the kernel can report each copy as its thread exits.
+ */
+#ifndef SOURCES_ROTATION_EXITS_H
+#define SOURCES_ROTATION_EXITS_H
+
+#include "sources/rotation_groups.h"
+
+struct exit_log;
+
+/* Makes the event of @attr report exits. */
+void exit_log_prepare(struct perf_event_attr *attr);
+
+/*
+ * Passes the exits from @fd, opened on @tid, to the sink as slices. @fd is attribute @pmu of
+ * @event, or the clock if that is NULL. Free *@out after a failure too.
+ */
+int exit_log_open(const struct rotation_config *config, const struct event *event, unsigned int pmu,
+		  pid_t tid, int fd, struct exit_log **out, struct prof_error *err);
+
+/* Hands the recorder its ring. From now on it must last as long as the recording. */
+int exit_log_start(struct exit_log *log);
+
+/* Gives what no exit accounted for, of the final @total, to the thread that it was opened on. */
+int exit_log_finish(struct exit_log *log, struct progress total);
+
+/* Accepts NULL. */
+void exit_log_free(struct exit_log *log);
+
+#endif
