@@ -6,11 +6,9 @@
 
 #define LONGEST_COMPARED 128
 
-int catalog_list(const char *directory, catalog_visitor visit, void *data)
+int catalog_list_native(const char *directory, catalog_visitor visit, void *data)
 {
-	int ret = generic_list(visit, data)	      ?:
-			  ready_set_list(visit, data) ?:
-							libpfm_list(visit, data);
+	int ret = libpfm_list(visit, data);
 
 	if (!ret && (directory || !libpfm_knows_cpu()))
 		ret = sysfs_list(directory, visit, data);
@@ -74,7 +72,9 @@ char *catalog_nearest(const char *directory, const char *name, const char *const
 {
 	struct search search = { .typed = name, .distance = strlen(name) / 2 + 1 };
 
-	catalog_list(directory, consider, &search);
+	generic_list(consider, &search);
+	ready_set_list(consider, &search);
+	catalog_list_native(directory, consider, &search);
 	for (; other_names && *other_names; other_names++)
 		consider(&search, &(struct catalog_entry){ .name = *other_names });
 	return search.nearest;

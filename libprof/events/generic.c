@@ -148,8 +148,7 @@ int generic_list(catalog_visitor visit, void *data)
 	for (size_t i = 0; !ret && i < GENERIC_COUNT; i++) {
 		struct generic generic = generic_at(i, &text);
 
-		ret = visit(data, &(struct catalog_entry){ generic.heading, generic.name,
-							   generic.description, false });
+		ret = visit(data, &(struct catalog_entry){ .heading = generic.heading, .name = generic.name, .description = generic.description, .is_rare = generic.type == PERF_TYPE_HW_CACHE, });
 	}
 	return ret;
 }

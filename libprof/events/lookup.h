@@ -11,6 +11,8 @@ struct catalog_entry {
 	const char *name;    /* as -e takes it */
 	const char *description;
 	bool is_unit_mask;
+	bool is_rare; /* not worth showing where it cannot be counted */
+	const char *stands_for; /* NULL, or an event to try in its place, as it may need a mask */
 };
 
 /* A list stops at, and returns, the first result that is not 0. */
@@ -53,8 +55,10 @@ int ready_set_expand(const char *name, const char *modifiers, const struct event
 		     struct event_list *list);
 int ready_set_list(catalog_visitor visit, void *data);
 
-/* catalog.c: all of the above. */
-int catalog_list(const char *directory, catalog_visitor visit, void *data);
+/* catalog.c */
+
+/* The CPU's own events: libpfm4's, and the kernel's where libpfm4 does not know the CPU. */
+int catalog_list_native(const char *directory, catalog_visitor visit, void *data);
 /* The known name that is nearest to @name, to be freed; NULL if none is near. */
 char *catalog_nearest(const char *directory, const char *name, const char *const *other_names);
 

@@ -61,13 +61,16 @@ static bool get_core_pmu(pfm_pmu_t id, pfm_pmu_info_t *pmu)
 
 static int list_event(const pfm_pmu_info_t *pmu, int index, catalog_visitor visit, void *data)
 {
+	struct catalog_entry entry = { .heading = pmu->name, .stands_for = "cycles:u" };
 	pfm_event_info_t event = { .size = sizeof(event) };
 	int ret;
 
 	if (pfm_get_event_info(index, PFM_OS_PERF_EVENT, &event) != PFM_SUCCESS)
 		return 0;
-	ret = visit(data, &(struct catalog_entry){ pmu->name, event.name,
-						   event.desc ? event.desc : "", false });
+	entry.name = event.name;
+	entry.description = event.desc ?: "";
+	ret = visit(data, &entry);
+	entry.is_unit_mask = true;
 	for (int i = 0; !ret && i < event.nattrs; i++) {
 		pfm_event_attr_info_t mask = { .size = sizeof(mask) };
 		char name[256];
@@ -76,8 +79,9 @@ static int list_event(const pfm_pmu_info_t *pmu, int index, catalog_visitor visi
 		    mask.type != PFM_ATTR_UMASK)
 			continue;
 		snprintf(name, sizeof(name), "%s:%s", event.name, mask.name);
-		ret = visit(data, &(struct catalog_entry){ pmu->name, name,
-							   mask.desc ? mask.desc : "", true });
+		entry.name = name;
+		entry.description = mask.desc ?: "";
+		ret = visit(data, &entry);
 	}
 	return ret;
 }

@@ -17,7 +17,8 @@ int tally_new(struct tally **out)
 		return -ENOMEM;
 	tally->covariate = NO_COLUMN;
 	tally->spare_thread = PROF_NONE;
-	tally->short_ns = ROUNDS_OF_A_SHORT_THREAD * NS_PER_US * ASSUMED_SLICE_US;
+	tally->slice_ns = ASSUMED_SLICE_US * NS_PER_US;
+	tally->short_ns = ROUNDS_OF_A_SHORT_THREAD * tally->slice_ns;
 	*out = tally;
 	return 0;
 }
@@ -72,7 +73,9 @@ int tally_describe(struct tally *tally, struct prof_profile *profile,
 {
 	bool multiplexed = events->set_count > 1;
 
-	tally->short_ns = (opts->slice_us ?: ASSUMED_SLICE_US) * NS_PER_US *
+	if (opts->slice_us)
+		tally->slice_ns = opts->slice_us * NS_PER_US;
+	tally->short_ns = tally->slice_ns *
 			  ROUNDS_OF_A_SHORT_THREAD * MAX(events->set_count, 1);
 	array_for_each(event, &events->events) {
 		uint32_t column = column_of(tally, event->metric);
@@ -118,7 +121,7 @@ int tally_add_slice(struct tally *tally, uint32_t thread, const struct slice_rec
 	if (!cell)
 		return -ENOMEM;
 	cell->clock_ns += slice->elapsed_ns;
-	seen.end = MAX(cell->clock_ns, cell->estimator.last.end + seen.length);
+	seen.end = MAX(cell->clock_ns, seen.length);
 	if (tally->covariate != NO_COLUMN && column != tally->covariate && seen.length &&
 	    !add_covariate(row_cell(row_of(tally, thread), tally->covariate), &seen))
 		cell->slices_without_covariate++;
@@ -169,7 +172,13 @@ void account_add_cell(struct account *sum, const struct tally *tally, const stru
 	sum->exact += cell->folded.exact;
 	sum->excluded += cell->folded.excluded;
 
-	if (cell->clock_ns < tally->short_ns) {
+	if (row != &tally->all_threads && tally_has_sums(tally, column)) {
+		struct estimator summed = *own;
+
+		/* A thread's readings tell how long it was counted, but not when. */
+		summed.slices = (own->running + tally->slice_ns - 1) / tally->slice_ns;
+		estimator_pool_add(&sum->pool, &summed, cell->clock_ns);
+	} else if (cell->clock_ns < tally->short_ns) {
 		estimator_pool_add(&sum->pool, own, cell->clock_ns);
 	} else if (own->slices) {
 		uint64_t covariate = 0;

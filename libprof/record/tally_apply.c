@@ -184,8 +184,7 @@ static int apply_counts(struct tally *tally, struct prof_profile *profile, uint3
 			struct part *parts)
 {
 	const struct column column = tally->columns.items[index];
-	const struct cell *together = row_cell(&tally->all_threads, index);
-	bool by_thread = !together || !together->clock_ns;
+	bool by_thread = !tally_has_sums(tally, index);
 	bool sampled = is_sampled(profile, column.metric);
 	struct account whole = whole_account(tally, index, by_thread);
 	struct counter_record total = account_record(&whole, column.rotates);

@@ -44,6 +44,7 @@ struct tally {
 	ARRAY(struct row) rows; /* by thread */
 	struct row all_threads;
 	uint32_t covariate; /* a column, or NO_COLUMN */
+	uint64_t slice_ns;
 	uint64_t short_ns;  /* a thread that runs for less goes into the pool */
 	uint32_t
 		spare_thread; /* the profile's, for what belongs to no known thread; or PROF_NONE */
@@ -55,6 +56,14 @@ static inline struct cell *row_cell(const struct row *row, uint32_t column)
 	return column < row->cells.count && row->cells.items[column].used ?
 		       &row->cells.items[column] :
 		       NULL;
+}
+
+/* Whether the column's slices are of all threads together. */
+static inline bool tally_has_sums(const struct tally *tally, uint32_t column)
+{
+	const struct cell *cell = row_cell(&tally->all_threads, column);
+
+	return cell && cell->clock_ns;
 }
 
 /* Finds or adds; NULL if memory runs out. Moves the rows and the cells of this row. */

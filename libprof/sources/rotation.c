@@ -10,7 +10,7 @@
 
 #define DEFAULT_SLICE_US 1000
 /* Unless the user chose the length, a slice lasts at least this many times the cost of a switch. */
-#define SLICE_PER_SWITCH 100
+#define SLICE_PER_SWITCH 50
 #define LONGEST_SLICE_NS (20 * NS_PER_MS)
 /* How often a set that has the counters to itself is checked for starvation. */
 #define WATCH_NS (10 * NS_PER_MS)
@@ -42,7 +42,7 @@ struct rotation {
 	uint64_t random;
 	uint64_t clock_ns; /* CPU time at the last switch */
 	uint64_t slice_ns, slice_end;
-	uint64_t switching_ns, switches; /* in this round */
+	uint64_t cheapest_switch_ns; /* of this round; the others may have been interrupted */
 };
 
 static struct turn *current_turn(const struct rotation *rotation)
@@ -269,16 +269,15 @@ static int end_slice(struct rotation *rotation)
 }
 
 /* A switch costs more with every thread and CPU. The length changes between rounds only. */
-static void adapt_slice(struct rotation *rotation)
+static void adapt_slice(struct rotation *rotation, uint64_t cost)
 {
-	uint64_t cost;
-
-	rotation->switches++;
+	cost = MIN(cost, rotation->cheapest_switch_ns ?: UINT64_MAX);
+	rotation->cheapest_switch_ns = cost;
 	if (rotation->groups.config.context->opts.slice_us || rotation->round.count)
 		return;
-	cost = rotation->switching_ns / rotation->switches;
+	
 	rotation->slice_ns = MIN(MAX(cost * SLICE_PER_SWITCH, DEFAULT_SLICE_US * NS_PER_US), LONGEST_SLICE_NS);
-	rotation->switching_ns = rotation->switches = 0;
+	rotation->cheapest_switch_ns = 0;
 }
 
 int rotation_tick(struct rotation *rotation, uint64_t now, uint64_t *next_tick)
@@ -295,8 +294,7 @@ int rotation_tick(struct rotation *rotation, uint64_t now, uint64_t *next_tick)
 		if (clock > rotation->clock_ns) {
 			rotation->clock_ns = clock;
 			ret = end_slice(rotation);
-			rotation->switching_ns += now_ns() - now;
-			adapt_slice(rotation);
+			adapt_slice(rotation, now_ns() - now);
 		}
 		rotation->slice_end =
 			now_ns() + (rotation->turns.count > 1 ? rotation->slice_ns : WATCH_NS);

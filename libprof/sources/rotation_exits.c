@@ -1,34 +1,34 @@
 // SPDX-License-Identifier: MIT
 #include "sources/rotation_exits.h"
 
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "sources/perf_ring.h"
 
-/* Holds 400 exits, and is drained every 10 ms. */
-#define RING_BYTES (32U << 10)
+/* For all events together: a quarter of what any user may lock. An exit takes 72 bytes in each. */
+#define BYTES_PER_CPU (128U << 10)
 
 /*
- * Each event has a ring of its own: a ring that is tied to no CPU takes one writer at a time, and
- * the kernel serialises the exits of one event only.
+ * Each descriptor has a ring of its own. An exit is written from whichever CPU it happens on, a
+ * ring takes one writer at a time, and the kernel serialises the exits of one descriptor only.
  */
 struct exit_log {
 	struct perf_rings rings;
 	const struct rotation_config *config;
-	const struct event *event;
-	unsigned int pmu;
-	pid_t tid;
+	struct exit_source source;
 	struct progress accounted;
+	/* An event that is not inherited stops the thread from swapping its events with a child's. */
+	int anchor;
 };
 
-/* By the time it is reported, an event has left its group. */
 struct exit_record {
 	struct perf_event_header header;
 	uint32_t pid, tid;
-	uint64_t members, enabled_ns, running_ns, count;
+	uint64_t count; /* or, from a leader, how many counts follow */
+	uint64_t enabled_ns, running_ns;
+	uint64_t leaders_count;
 };
 
 void exit_log_prepare(struct perf_event_attr *attr)
@@ -54,7 +54,7 @@ static int report(struct exit_log *log, uint32_t pid, uint32_t tid, struct progr
 	log->accounted.count += done.count;
 	log->accounted.running_ns += done.running_ns;
 	log->accounted.enabled_ns += done.enabled_ns;
-	if (!log->event) {
+	if (!log->source.event) {
 		slice.elapsed_ns = done.running_ns;
 		array_for_each(event, &events->events) {
 			slice.metric = event->metric;
@@ -63,12 +63,12 @@ static int report(struct exit_log *log, uint32_t pid, uint32_t tid, struct progr
 		}
 		return ret;
 	}
-	slice.metric = log->event->metric;
+	slice.metric = log->source.event->metric;
 	slice.count = done.count;
 	slice.running_ns = done.running_ns;
-	if (log->event->some_cores)
-		slice.running_ns = log->pmu ? 0 : done.enabled_ns;
-	if (!log->pmu && !takes_turns(events, log->event))
+	if (log->source.event->some_cores)
+		slice.running_ns = log->source.tells_time ? done.enabled_ns : 0;
+	if (log->source.tells_time && event_needs_counter(log->source.event) && !takes_turns(events, log->source.event))
 		slice.elapsed_ns = done.enabled_ns;
 	return sink->slice(sink, &slice);
 }
@@ -76,6 +76,7 @@ static int report(struct exit_log *log, uint32_t pid, uint32_t tid, struct progr
 static int deliver(struct perf_rings *rings, const struct perf_event_header *header,
 		   struct sink *sink)
 {
+	struct exit_log *log = container_of(rings, struct exit_log, rings);
 	const struct exit_record *record = (const void *)header;
 
 	if (header->type == PERF_RECORD_LOST)
@@ -84,52 +85,48 @@ static int deliver(struct perf_rings *rings, const struct perf_event_header *hea
 		return 0;
 	if (header->size < sizeof(*record))
 		return -EBADMSG;
-	return report(container_of(rings, struct exit_log, rings), record->pid, record->tid,
-		      (struct progress){ record->count, record->running_ns, record->enabled_ns });
+	return report(log, record->pid, record->tid,
+		      (struct progress){ log->source.leads ? record->leaders_count : record->count, record->running_ns, record->enabled_ns });
 }
 
-/*
- * An inherited event cannot be mapped, so an idle one on the same thread holds the ring. As that is
- * not inherited, the thread never swaps its events with a child's, and the remainder is its own.
- */
 static int map_ring(struct exit_log *log, int fd, struct prof_error *err)
 {
-	struct perf_event_attr attr = perf_dummy_attr();
-	size_t page = getpagesize(), size = MAX(RING_BYTES, page);
-	int holder = event_open("perf_event", &attr, log->tid, -1, -1, err), ret = 0;
-	struct perf_ring *ring = log->rings.rings.items;
-	char *memory;
+	size_t events = log->config->events->events.count + 1, page = getpagesize();
+	size_t size = MAX(BYTES_PER_CPU / round_up_to_power_of_two(events), page);
+	char *memory = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
-	if (holder < 0)
-		return holder;
-	memory = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, holder, 0);
 	if (memory == MAP_FAILED)
-		ret = fail_errno(err, -errno, "cannot lock memory for counts by thread (see `ulimit -l`)");
-	else
-		perf_ring_init(ring, (void *)memory, memory + page, size);
-	if (!ret && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, holder))
-		ret = fail_errno(err, -errno, "cannot count by thread");
-	close(holder); /* the mapping keeps it */
-	return ret;
+		return fail_errno(err, -errno,
+				  "cannot lock memory for counts by thread (see `ulimit -l`)");
+	perf_ring_init(log->rings.rings.items, (void *)memory, memory + page, size);
+	return 0;
 }
 
-int exit_log_open(const struct rotation_config *config, const struct event *event, unsigned int pmu,
-		  pid_t tid, int fd, struct exit_log **out, struct prof_error *err)
+int exit_log_open(const struct rotation_config *config, const struct exit_source *source,
+		  struct exit_log **out, struct prof_error *err)
 {
 	struct exit_log *log = calloc(1, sizeof(*log));
-	struct perf_ring *ring = log ? array_push(&log->rings.rings) : NULL;
+	struct perf_event_attr idle = perf_dummy_attr();
+	struct perf_ring *ring;
 
 	*out = log;
+	if (!log)
+		return fail_nomem(err);
+	*log = (struct exit_log){ .config = config, .source = *source, .anchor = -1 };
+	ring = array_push(&log->rings.rings);
 	if (!ring)
 		return fail_nomem(err);
 	*ring = (struct perf_ring){ .stream.fd = -1, .set = &log->rings };
-	log->config = config;
-	log->event = event;
-	log->pmu = pmu;
-	log->tid = tid;
 	log->rings.deliver = deliver;
 	log->rings.joined = malloc(UINT16_MAX);
-	return log->rings.joined ? map_ring(log, fd, err) : fail_nomem(err);
+	if (!log->rings.joined)
+		return fail_nomem(err);
+	if (!source->event && source->tells_time) {
+		log->anchor = event_open("perf_event", &idle, source->tid, -1, -1, err);
+		if (log->anchor < 0)
+			return log->anchor;
+	}
+	return map_ring(log, source->fd, err);
 }
 
 int exit_log_start(struct exit_log *log)
@@ -142,12 +139,15 @@ int exit_log_finish(struct exit_log *log, struct progress total)
 	total.count -= MIN(total.count, log->accounted.count);
 	total.running_ns -= MIN(total.running_ns, log->accounted.running_ns);
 	total.enabled_ns -= MIN(total.enabled_ns, log->accounted.enabled_ns);
-	return total.enabled_ns || total.count ? report(log, log->tid, log->tid, total) : 0;
+	return total.enabled_ns || total.running_ns ? report(log, log->source.tid, log->source.tid, total) : 0;
 }
 
 void exit_log_free(struct exit_log *log)
 {
-	if (log)
-		perf_rings_unmap(&log->rings);
+	if (!log)
+		return;
+	if (log->anchor >= 0)
+		close(log->anchor);
+	perf_rings_unmap(&log->rings);
 	free(log);
 }

@@ -10,15 +10,21 @@
 
 struct exit_log;
 
+/* A descriptor, which must be bound to a CPU. */
+struct exit_source {
+	int fd;
+	pid_t tid;
+	const struct event *event; /* NULL for the clock */
+	bool tells_time;	   /* one of an event's descriptors on a thread does */
+	bool leads; /* and so is read in the format of a group */
+};
+
 /* Makes the event of @attr report exits. */
 void exit_log_prepare(struct perf_event_attr *attr);
 
-/*
- * Passes the exits from @fd, opened on @tid, to the sink as slices. @fd is attribute @pmu of
- * @event, or the clock if that is NULL. Free *@out after a failure too.
- */
-int exit_log_open(const struct rotation_config *config, const struct event *event, unsigned int pmu,
-		  pid_t tid, int fd, struct exit_log **out, struct prof_error *err);
+/* Passes exits to the sink as slices. Free *@out after a failure too. */
+int exit_log_open(const struct rotation_config *config, const struct exit_source *source,
+		  struct exit_log **out, struct prof_error *err);
 
 /* Hands the recorder its ring. From now on it must last as long as the recording. */
 int exit_log_start(struct exit_log *log);

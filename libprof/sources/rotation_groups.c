@@ -60,12 +60,17 @@ static bool reads_losses(const struct groups *groups)
 	return groups->config.stack_bytes && !groups->cannot_count_losses;
 }
 
-static bool reports_exits(const struct groups *groups, const struct group *group,
-			  const struct event *event)
+static bool counts_by_thread(const struct groups *groups)
 {
 	const uint64_t wanted = PROF_RECORD_COUNT_ONLY | PROF_RECORD_PER_THREAD;
 
-	if ((groups->config.context->opts.flags & wanted) != wanted)
+	return (groups->config.context->opts.flags & wanted) == wanted;
+}
+
+static bool reports_exits(const struct groups *groups, const struct group *group,
+			  const struct event *event)
+{
+	if (!counts_by_thread(groups))
 		return false;
 	return event == &placeholder ? group->set == GROUP_CLOCK : event->class < EVENT_OFF_CPU;
 }
@@ -93,7 +98,7 @@ static int open_member(struct groups *groups, struct group *group, int index, un
 	attr.inherit = 1;
 	attr.disabled = leader < 0;
 	attr.enable_on_exec = leader < 0 && starts && !config->context->attaching;
-	attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
+	attr.read_format = (leader < 0 ? PERF_FORMAT_GROUP : 0) | PERF_FORMAT_TOTAL_TIME_ENABLED |
 			   PERF_FORMAT_TOTAL_TIME_RUNNING |
 			   (reads_losses(groups) ? PERF_FORMAT_LOST : 0);
 	if (reports_exits(groups, group, event))
@@ -104,8 +109,8 @@ static int open_member(struct groups *groups, struct group *group, int index, un
 	member = &group->members.items[group->members.count++];
 	*member = (struct group_member){ .fd = fd, .event = index, .attr = pmu };
 	if (reports_exits(groups, group, event))
-		return exit_log_open(config, index < 0 ? NULL : event, pmu, site->tid, fd,
-				     &member->exits, site->err);
+		return exit_log_open(config, &(struct exit_source){ fd, site->tid, index < 0 ? NULL : event, site->first_cpu && !pmu, leader < 0 },
+ &member->exits, site->err);
 	return stack_bytes ? config->opened(config->data, event, fd, site->cpu, site->err) : 0;
 }
 
@@ -200,12 +205,16 @@ int groups_add_thread(struct groups *groups, pid_t tid, const int *cpus, size_t 
 {
 	struct site site = { .tid = tid, .cpu = -1, .first_set = first_set, .err = err };
 	size_t first = groups->list.count;
-	int ret = open_clock(groups, &site);
+	bool by_thread = counts_by_thread(groups);
+	int ret = by_thread ? 0 : open_clock(groups, &site);
 
-	for (size_t i = 0; !ret && i < (groups->config.stack_bytes ? cpu_count : 1); i++) {
-		site.cpu = groups->config.stack_bytes ? cpus[i] : -1;
+	/* An inherited event can have a ring only if it is bound to a CPU. */
+	if (!groups->config.stack_bytes)
+		cpu_count = by_thread ? sysconf(_SC_NPROCESSORS_CONF) : 1;
+	for (size_t i = 0; !ret && i < cpu_count; i++) {
+		site.cpu = groups->config.stack_bytes ? cpus[i] : by_thread ? (int)i : -1;
 		site.first_cpu = i == 0;
-		ret = open_groups(groups, &site);
+		ret = (by_thread ? open_clock(groups, &site) : 0) ?: open_groups(groups, &site);
 	}
 	if (ret)
 		close_groups_from(groups, first);
