@@ -33,6 +33,7 @@ struct pmuprof_counter {
 	/* Under thread->lock. */
 	struct pmuprof_reading now;
 	struct pmuprof_reading reported;
+	u64 reported_clock; /* the thread's, then */
 };
 
 void pmuprof_spec_init_sampling(struct pmuprof_spec *spec);

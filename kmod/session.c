@@ -48,7 +48,7 @@ static int get_version(struct pmuprof_session *session, union argument *arg)
 
 static int configure(struct pmuprof_session *session, union argument *arg)
 {
-	const struct pmuprof_config *config = &arg->config;
+	struct pmuprof_config *config = &arg->config;
 	u64 slice_ns = config->slice_ns ?: NSEC_PER_MSEC;
 	struct pmuprof_ring *ring;
 
@@ -62,7 +62,8 @@ static int configure(struct pmuprof_session *session, union argument *arg)
 		return PTR_ERR(ring);
 
 	session->slice_ns = slice_ns;
-	session->stack_bytes = min(config->stack_bytes ?: U32_MAX, READ_ONCE(max_stack_bytes));
+	session->stack_bytes = min(config->stack_bytes ?: U32_MAX, max(READ_ONCE(max_stack_bytes), 16U));
+	config->stack_bytes = session->stack_bytes;
 	session->defer = config->flags & PMUPROF_CONFIG_DEFER;
 	smp_store_release(&session->ring, ring); /* pairs with session_ring() */
 	return 0;
@@ -176,6 +177,8 @@ static int get_stats(struct pmuprof_session *session, union argument *arg)
 	stats->throttled = atomic64_read(&spec->throttled);
 	stats->count = atomic64_read(&spec->count);
 	stats->lost_count = atomic64_read(&spec->lost_count);
+	stats->lost_running = atomic64_read(&spec->lost_running);
+	stats->lost_elapsed = atomic64_read(&spec->lost_elapsed);
 	stats->unmeasured_tasks = atomic64_read(&session->unmeasured_tasks);
 	return 0;
 }

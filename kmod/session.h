@@ -43,6 +43,8 @@ struct pmuprof_spec {
 	atomic64_t throttled;
 	atomic64_t count;
 	atomic64_t lost_count;
+	atomic64_t lost_running;
+	atomic64_t lost_elapsed;
 };
 
 struct pmuprof_session {

@@ -64,7 +64,7 @@ static bool has_news(const struct pmuprof_counter *counter)
 	       counter->now.enabled != counter->reported.enabled;
 }
 
-static void report_count(struct pmuprof_counter *counter, struct pmuprof_count *count)
+static void report_count(struct pmuprof_counter *counter, u64 clock, struct pmuprof_count *count)
 {
 	count->event = counter->spec->index;
 	count->flags = READ_ONCE(counter->throttled) ? PMUPROF_COUNT_THROTTLED : 0;
@@ -73,6 +73,7 @@ static void report_count(struct pmuprof_counter *counter, struct pmuprof_count *
 	count->running = counter->now.running - counter->reported.running;
 	atomic64_add(count->count, &counter->spec->count);
 	counter->reported = counter->now;
+	counter->reported_clock = clock;
 	WRITE_ONCE(counter->throttled, false);
 }
 
@@ -95,16 +96,16 @@ static bool report(struct pmuprof_thread *thread, u32 set, u64 clock, u32 flags,
 		pmuprof_thread_label(thread, &slice->record, sizeof(*slice));
 		slice->clock = clock;
 		slice->unmeasured = unmeasured;
+		slice->late = min(unmeasured, thread->late_ns);
 		slice->flags = flags;
 		slice->set = set;
 		slice->nr_counts = nr;
 		slice->count_size = sizeof(*count);
 		for_each_counter(counter, thread) {
 			if (has_news(counter))
-				report_count(counter, count++);
+				report_count(counter, clock, count++);
 		}
 		pmuprof_ring_commit(ring, &slice->record);
-		thread->clock = clock;
 	}
 	local_irq_enable();
 	return slice;
@@ -147,6 +148,21 @@ static void close_all(struct pmuprof_thread *thread)
 	thread->measuring = false;
 }
 
+static u64 runtime_ns(const struct pmuprof_thread *thread)
+{
+	return READ_ONCE(thread->task->se.sum_exec_runtime) - READ_ONCE(thread->base_runtime);
+}
+
+/* The scheduler's account lags while a task runs; then the time that has passed is a bound. */
+static u64 time_so_far(const struct pmuprof_thread *thread)
+{
+#ifdef CONFIG_SMP
+	if (READ_ONCE(thread->task->on_cpu))
+		return ktime_get_mono_fast_ns() - thread->found_ns;
+#endif
+	return runtime_ns(thread);
+}
+
 /* A thread gets all of its counters or none. */
 int pmuprof_slices_start(struct pmuprof_thread *thread)
 {
@@ -167,6 +183,7 @@ int pmuprof_slices_start(struct pmuprof_thread *thread)
 	}
 
 	thread->measuring = true;
+	thread->late_ns = 0;
 	if (on_exec)
 		return 0;
 	if (thread->slice_clock)
@@ -175,6 +192,7 @@ int pmuprof_slices_start(struct pmuprof_thread *thread)
 		if (counter->event && is_on(counter, set))
 			perf_event_enable(counter->event);
 	}
+	thread->late_ns = time_so_far(thread);
 	return 0;
 }
 
@@ -219,11 +237,9 @@ void pmuprof_slices_flush(struct pmuprof_thread *thread)
 /* What the scheduler charged to the thread beyond @clock: above all, its start and its exit. */
 static u64 unmeasured_ns(const struct pmuprof_thread *thread, u64 clock)
 {
-	u64 runtime = READ_ONCE(thread->task->se.sum_exec_runtime);
-
 	if (test_bit(PMUPROF_THREAD_AWAITS_EXEC, &thread->state))
 		return 0;
-	return max_t(s64, runtime - READ_ONCE(thread->base_runtime) - clock, 0);
+	return max_t(s64, runtime_ns(thread) - clock, 0);
 }
 
 void pmuprof_slices_finish(struct pmuprof_thread *thread)
@@ -247,7 +263,9 @@ void pmuprof_slices_finish(struct pmuprof_thread *thread)
 	for_each_counter(counter, thread) {
 		struct pmuprof_count count;
 
-		report_count(counter, &count);
+		atomic64_add(clock - counter->reported_clock, &counter->spec->lost_elapsed);
+		report_count(counter, clock, &count);
+		atomic64_add(count.running, &counter->spec->lost_running);
 		atomic64_add(count.count, &counter->spec->lost_count);
 	}
 }

@@ -25,6 +25,7 @@ struct pmuprof_stack_advice {
 /* The limits and the advice that hold for one sample. */
 struct planner {
 	struct pmuprof_stack_plan *plan;
+	const struct pmuprof_thread *thread;
 	const struct pmuprof_advice *advice;
 	unsigned long span; /* of addresses that may still be covered */
 	u32 room; /* in the record */
@@ -48,7 +49,7 @@ static bool may_read_deep(const struct pmuprof_session *session)
 	       get_dumpable(current->mm) == SUID_DUMP_USER;
 }
 
-static void add_piece(struct planner *planner, unsigned long start, unsigned long end)
+static void add_piece(struct planner *planner, unsigned long start, unsigned long end, u32 flags)
 {
 	struct pmuprof_stack_plan *plan = planner->plan;
 	u32 room = round_down(planner->room - plan->size, GRAIN);
@@ -58,8 +59,9 @@ static void add_piece(struct planner *planner, unsigned long start, unsigned lon
 		if (room <= GRAIN)
 			return;
 		end = start + room - GRAIN;
+		flags = 0;
 	}
-	plan->ranges[plan->nr_ranges++] = (struct pmuprof_stack_range){ start, end };
+	plan->ranges[plan->nr_ranges++] = (struct pmuprof_stack_range){ start, end, flags };
 	plan->size += GRAIN + end - start;
 }
 
@@ -101,11 +103,10 @@ static void add_stack(struct planner *planner, unsigned long start, unsigned lon
 
 		if (skip->start <= next || skip->end >= end || !skip_holds(skip, start, end))
 			continue;
-		add_piece(planner, next, skip->start);
+		add_piece(planner, next, skip->start, PMUPROF_CHUNK_THEN_SKIPPED);
 		next = skip->end;
-		planner->plan->flags |= PMUPROF_SAMPLE_STACK_SKIPPED;
 	}
-	add_piece(planner, next, end);
+	add_piece(planner, next, end, 0);
 }
 
 static bool is_below(unsigned long sp, unsigned long top, unsigned long span)
@@ -114,11 +115,18 @@ static bool is_below(unsigned long sp, unsigned long top, unsigned long span)
 }
 
 /* The top of the stack that @sp is on, or 0 if it is none that we know. */
-static unsigned long find_top(const struct pmuprof_thread *thread, unsigned long sp)
+static unsigned long find_top(const struct planner *planner, unsigned long sp)
 {
+	const struct pmuprof_thread *thread = planner->thread;
 	unsigned long first_top = READ_ONCE(current->mm->start_stack) + TOP_MARGIN;
 	u32 span = thread->session->stack_bytes;
 
+	for (unsigned int i = 0; planner->advice && i < PMUPROF_MAX_STACKS; i++) {
+		const struct pmuprof_stack *stack = &planner->advice->stacks[i];
+
+		if (sp >= stack->bottom && sp < stack->top)
+			return stack->top;
+	}
 	if (is_below(sp, thread->stack_top, span))
 		return thread->stack_top;
 	return is_below(sp, first_top, span) ? first_top : 0;
@@ -129,7 +137,7 @@ static unsigned long find_top(const struct pmuprof_thread *thread, unsigned long
  * depends on the CPU, so take the lowest word there that points into a known stack: a wrong guess
  * only copies more. Returns 0 if there is none.
  */
-static unsigned long find_interrupted_sp(const struct pmuprof_thread *thread, unsigned long start,
+static unsigned long find_interrupted_sp(const struct planner *planner, unsigned long start,
 					 unsigned long end)
 {
 	unsigned long words[32], lowest = 0;
@@ -143,24 +151,23 @@ static unsigned long find_interrupted_sp(const struct pmuprof_thread *thread, un
 			/* A signal stack may be an array on the ordinary one. */
 			if (words[i] - current->sas_ss_sp <= current->sas_ss_size)
 				continue;
-			if ((!lowest || words[i] < lowest) && find_top(thread, words[i]))
+			if ((!lowest || words[i] < lowest) && find_top(planner, words[i]))
 				lowest = words[i];
 		}
 	}
 	return lowest;
 }
 
-static void add_signal_stack(struct planner *planner, const struct pmuprof_thread *thread,
-			     unsigned long sp)
+static void add_signal_stack(struct planner *planner, unsigned long sp)
 {
 	unsigned long top = current->sas_ss_sp + current->sas_ss_size, interrupted;
 
 	add_stack(planner, sp - ARCH_RED_ZONE, top, false);
 	if (planner->plan->flags & PMUPROF_SAMPLE_STACK_CUT)
 		return;
-	interrupted = find_interrupted_sp(thread, sp, top);
+	interrupted = find_interrupted_sp(planner, sp, top);
 	if (interrupted > ARCH_RED_ZONE)
-		add_stack(planner, interrupted - ARCH_RED_ZONE, find_top(thread, interrupted),
+		add_stack(planner, interrupted - ARCH_RED_ZONE, find_top(planner, interrupted),
 			  true);
 }
 
@@ -172,7 +179,7 @@ static bool is_on_signal_stack(unsigned long sp)
 void pmuprof_stack_plan(struct pmuprof_stack_plan *plan, const struct pmuprof_thread *thread,
 			unsigned long sp, u32 room)
 {
-	struct planner planner = { plan, NULL, thread->session->stack_bytes, room };
+	struct planner planner = { plan, thread, NULL, thread->session->stack_bytes, room };
 	bool deep = may_read_deep(thread->session);
 	const struct pmuprof_stack_advice *advice;
 	unsigned long start = sp, top;
@@ -188,9 +195,9 @@ void pmuprof_stack_plan(struct pmuprof_stack_plan *plan, const struct pmuprof_th
 	rcu_read_lock();
 	advice = rcu_dereference(thread->advice);
 	planner.advice = advice ? &advice->given : NULL;
-	top = find_top(thread, sp);
+	top = find_top(&planner, sp);
 	if (deep && is_on_signal_stack(sp)) {
-		add_signal_stack(&planner, thread, sp);
+		add_signal_stack(&planner, sp);
 	} else if (top) {
 		add_stack(&planner, start, top, true);
 	} else {
@@ -216,12 +223,14 @@ void pmuprof_stack_copy(const struct pmuprof_stack_plan *plan, struct pmuprof_sa
 		for (unsigned long from = range->start; from < range->end; from += size) {
 			size = min(range->end - from, PAGE_SIZE - offset_in_page(from));
 			if (!read_user(chunk ? out : out + sizeof(*chunk), from, size)) {
+				if (chunk)
+					chunk->flags = PMUPROF_CHUNK_THEN_UNREADABLE;
 				chunk = NULL;
 				continue;
 			}
 			if (!chunk) {
 				chunk = out;
-				*chunk = (struct pmuprof_chunk){ .address = from };
+				*chunk = (struct pmuprof_chunk){ from, 0, range->flags };
 				out += sizeof(*chunk);
 				nr_chunks++;
 			}
@@ -260,17 +269,21 @@ void pmuprof_stack_forget(struct pmuprof_thread *thread)
 int pmuprof_stack_advise(struct pmuprof_thread *thread, const struct pmuprof_advice *given)
 {
 	struct pmuprof_stack_advice *advice;
-	u64 last_end = 0;
+	u64 last_start = 0;
 
 	if (given->nr_skips > PMUPROF_MAX_SKIPS)
 		return -EINVAL;
 	for (unsigned int i = 0; i < given->nr_skips; i++) {
 		const struct pmuprof_skip *skip = &given->skips[i];
 
-		if (skip->start <= last_end || skip->end <= skip->start ||
+		if (skip->start < last_start || skip->end <= skip->start ||
 		    !IS_ALIGNED(skip->start | skip->end, GRAIN))
 			return -EINVAL;
-		last_end = skip->end;
+		last_start = skip->start;
+	}
+	for (unsigned int i = 0; i < PMUPROF_MAX_STACKS; i++) {
+		if (given->stacks[i].top >= TASK_SIZE_MAX)
+			return -EINVAL;
 	}
 
 	advice = kmalloc(sizeof(*advice), GFP_KERNEL_ACCOUNT);

@@ -15,6 +15,7 @@ struct pmuprof_stack_plan {
 	struct pmuprof_stack_range {
 		unsigned long start;
 		unsigned long end;
+		u32 flags; /* PMUPROF_CHUNK_* */
 	} ranges[PMUPROF_MAX_SKIPS + 2];
 };
 

@@ -135,6 +135,8 @@ struct pmuprof_thread *pmuprof_thread_alloc(struct pmuprof_session *session,
 	thread->task = get_task_struct(task);
 	thread->session = session;
 	thread->base_runtime = READ_ONCE(task->se.sum_exec_runtime);
+	thread->found_ns = ktime_get_mono_fast_ns();
+	thread->late_ns = U64_MAX;
 	refcount_set(&thread->refs, 1);
 	mutex_init(&thread->lock);
 	INIT_DELAYED_WORK(&thread->start_work, start);

@@ -32,6 +32,7 @@ struct pmuprof_thread {
 	const struct mm_struct *mm; /* only compared: it differs in the midst of exec and exit */
 	unsigned long stack_top; /* 0: unknown */
 	u64 base_runtime;
+	u64 found_ns;
 
 	struct pmuprof_stack_advice __rcu *advice;
 	atomic_t deferred; /* its samples in the per-CPU queues */
@@ -42,8 +43,8 @@ struct pmuprof_thread {
 
 	struct mutex lock; /* guards the perf events and all below */
 	bool measuring;
+	u64 late_ns; /* at most this much of its CPU time came before its counters */
 	struct perf_event *slice_clock; /* if the session rotates */
-	u64 clock; /* at the end of the last slice */
 	unsigned int turn; /* the place in order[] of the set that is on */
 	u8 order[PMUPROF_MAX_EVENTS];
 	struct pmuprof_counter counters[];

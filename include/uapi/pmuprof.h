@@ -22,7 +22,8 @@
 #define PMUPROF_ABI_MINOR 0 /* changes when something is added */
 
 #define PMUPROF_MAX_EVENTS 256
-#define PMUPROF_MAX_SKIPS 4
+#define PMUPROF_MAX_STACKS 4
+#define PMUPROF_MAX_SKIPS 8
 #define PMUPROF_MIN_SLICE_NS 100000
 #define PMUPROF_MAX_RING_BYTES (1U << 30)
 
@@ -42,7 +43,7 @@ struct pmuprof_config {
 	__u32 flags;
 	__u32 ring_bytes; /* a power of two, at least a page */
 	__u32 wakeup_bytes; /* poll() waits for this much; 0: a quarter of the ring */
-	__u32 stack_bytes; /* the most stack that a sample spans; 0: the module's limit */
+	__u32 stack_bytes; /* the most that a sample spans; 0: any. Out: within the module's limit */
 	__u64 slice_ns; /* thread CPU time that a set stays on; 0: 1 ms */
 };
 
@@ -74,6 +75,12 @@ struct pmuprof_attach {
 	__u32 flags;
 };
 
+/* With the stack pointer in [bottom, top), copy up to top. All zeros: unused. */
+struct pmuprof_stack {
+	__u64 bottom;
+	__u64 top;
+};
+
 /* Leave [start, end) out of a copy, as long as every guard word has its value. */
 struct pmuprof_skip {
 	__u64 start;
@@ -89,7 +96,8 @@ struct pmuprof_advice {
 	__u64 thread; /* as in its records */
 	__u32 window_bytes; /* to copy from a stack whose top is unknown; 0: the default */
 	__u32 nr_skips;
-	struct pmuprof_skip skips[PMUPROF_MAX_SKIPS]; /* ascending and disjoint */
+	struct pmuprof_stack stacks[PMUPROF_MAX_STACKS];
+	struct pmuprof_skip skips[PMUPROF_MAX_SKIPS]; /* by rising start, on multiples of 16 */
 };
 
 /* One event, over all threads. produced = samples in the ring + lost + thinned. */
@@ -101,14 +109,16 @@ struct pmuprof_stats {
 	__u64 thinned; /* left out by lot; those taken weigh more */
 	__u64 throttled; /* times that the kernel stopped the event for its rate */
 	__u64 count; /* in all slices that have ended */
-	__u64 lost_count; /* the part of count that no record reports */
+	__u64 lost_count; /* the part of count from threads whose last slice found no room */
+	__u64 lost_running; /* ns that it was counted in */
+	__u64 lost_elapsed; /* ns of those threads' clocks that it stands for */
 	__u64 unmeasured_tasks; /* of the session: refused, revoked or over a limit */
 };
 
 #define PMUPROF_IOC_MAGIC 0xbd
 
 #define PMUPROF_IOC_VERSION _IOR(PMUPROF_IOC_MAGIC, 0, struct pmuprof_version)
-#define PMUPROF_IOC_CONFIGURE _IOW(PMUPROF_IOC_MAGIC, 1, struct pmuprof_config)
+#define PMUPROF_IOC_CONFIGURE _IOWR(PMUPROF_IOC_MAGIC, 1, struct pmuprof_config)
 #define PMUPROF_IOC_ADD_EVENT _IOW(PMUPROF_IOC_MAGIC, 2, struct pmuprof_event)
 #define PMUPROF_IOC_ATTACH _IOW(PMUPROF_IOC_MAGIC, 3, struct pmuprof_attach)
 #define PMUPROF_IOC_ADVISE _IOW(PMUPROF_IOC_MAGIC, 4, struct pmuprof_advice)
@@ -159,7 +169,6 @@ struct pmuprof_record {
 #define PMUPROF_SAMPLE_TOP_UNKNOWN (1U << 3) /* the stack is a window above the stack pointer */
 #define PMUPROF_SAMPLE_STACK_CUT (1U << 4) /* a limit ended the copy */
 #define PMUPROF_SAMPLE_STACK_DROPPED (1U << 5) /* the ring had no room for the stack */
-#define PMUPROF_SAMPLE_STACK_SKIPPED (1U << 6) /* advice left a range out */
 
 /* User registers, by DWARF number with the program counter last: 17 on x86-64, 33 on arm64. */
 #define PMUPROF_MAX_REGS 33
@@ -176,10 +185,15 @@ struct pmuprof_sample {
 	__u32 nr_kernel_frames;
 };
 
-/* Then the bytes. What lies between two chunks was unreadable or skipped. */
+/* Why the bytes just above a chunk are missing. With neither, the copy ended there. */
+#define PMUPROF_CHUNK_THEN_UNREADABLE (1U << 0)
+#define PMUPROF_CHUNK_THEN_SKIPPED (1U << 1)
+
+/* Then the bytes. The chunks of one stack ascend; those of a signal stack come first. */
 struct pmuprof_chunk {
 	__u64 address;
-	__u64 size; /* a multiple of 8 */
+	__u32 size; /* a multiple of 8 */
+	__u32 flags;
 };
 
 #define PMUPROF_SLICE_LAST (1U << 0) /* the thread is no longer followed */
@@ -190,7 +204,8 @@ struct pmuprof_chunk {
 struct pmuprof_slice {
 	struct pmuprof_record record;
 	__u64 clock; /* the thread's CPU time since its counters started, ns */
-	__u64 unmeasured; /* in the last slice: its CPU time with no counters, ns */
+	__u64 unmeasured; /* in the last slice: the scheduler's account of it beyond that, ns */
+	__u64 late; /* the part of unmeasured from before its counters started */
 	__u32 flags;
 	__u32 set; /* that was on, or PMUPROF_SET_ALWAYS if there are none */
 	__u32 nr_counts;
