@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Threads, forks and execs, and what samples and slices weigh. */
+#include <kselftest_harness.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "rig.h"
+
+#define PAGES 300
+#define SHORT_THREADS 200
+
+static void fault_pages(void)
+{
+	/* Sleeping lets the worker make this task's counters first. */
+	usleep(100000);
+	touch_pages(PAGES);
+}
+
+static void start_family(void)
+{
+	run_thread(fault_pages);
+	if (!fork()) {
+		run_thread(fault_pages);
+		_exit(0);
+	}
+	wait(NULL);
+}
+
+TEST(threads_and_children_are_followed)
+{
+	size_t busy = 0, of_target = 0;
+	struct rig rig;
+
+	NEED_MODULE();
+	rig_measure(&rig, software_event(PERF_COUNT_SW_PAGE_FAULTS, 0), start_family);
+	while (rig_next(&rig)) {
+		ASSERT_NE(NULL, rig.slice);
+		of_target += (pid_t)rig.record->pid == rig.target;
+		if (rig.slice->nr_counts && kmod_slice_count(rig.slice, 0)->count >= PAGES) {
+			EXPECT_NE(rig.record->pid, rig.record->tid);
+			busy++;
+		}
+	}
+	EXPECT_EQ(4, rig.threads);
+	EXPECT_EQ(2, of_target);
+	EXPECT_EQ(2, busy);
+	EXPECT_EQ(0, rig_stats(&rig, 0).unmeasured_tasks);
+}
+
+static void execute(void)
+{
+	execlp("true", "true", NULL);
+	_exit(1);
+}
+
+static void execute_from_thread(void)
+{
+	run_thread(execute);
+}
+
+TEST(a_thread_that_execs_keeps_its_number_and_takes_the_new_id)
+{
+	size_t after_exec = 0;
+	struct rig rig;
+
+	NEED_MODULE();
+	rig_measure(&rig, software_event(PERF_COUNT_SW_PAGE_FAULTS, 1), execute_from_thread);
+	while (rig_next_sample(&rig)) {
+		if (rig.record->thread != 2 || (pid_t)rig.record->tid != rig.target)
+			continue;
+		EXPECT_FALSE(rig.decoded.raw->flags & PMUPROF_SAMPLE_TOP_UNKNOWN);
+		after_exec += rig.sample->chunk_count > 0;
+	}
+	EXPECT_GE(after_exec, 10);
+}
+
+static void fault_then_execute(void)
+{
+	touch_pages(2000);
+	execute();
+}
+
+TEST(measuring_can_wait_for_the_exec)
+{
+	struct rig rig;
+
+	NEED_MODULE();
+	rig_open(&rig, (struct pmuprof_config){ .ring_bytes = MIB });
+	rig_add(&rig, software_event(PERF_COUNT_SW_PAGE_FAULTS, 0), 0);
+	rig_fork(&rig, fault_then_execute);
+	ASSERT_EQ(0, rig_attach(&rig, open_ticket(clock_event(0), rig.target),
+				PMUPROF_ATTACH_ON_EXEC));
+	rig_release(&rig);
+	rig_finish(&rig);
+	rig_drain(&rig);
+	EXPECT_BETWEEN(10, 1000, rig.count[0]);
+}
+
+static void fault_few_pages(void)
+{
+	usleep(2000);
+	touch_pages(20);
+}
+
+static void start_short_threads(void)
+{
+	for (int i = 0; i < SHORT_THREADS; i++)
+		run_thread(fault_few_pages);
+}
+
+static uint64_t children_cpu_ns(void)
+{
+	struct rusage usage;
+
+	must(getrusage(RUSAGE_CHILDREN, &usage));
+	return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_S +
+	       (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US;
+}
+
+TEST(threads_shorter_than_a_period_are_sampled_fairly)
+{
+	struct rig rig;
+
+	NEED_MODULE();
+	rig_measure(&rig, software_event(PERF_COUNT_SW_PAGE_FAULTS, 100), start_short_threads);
+	rig_drain(&rig);
+	EXPECT_EQ(SHORT_THREADS + 1, rig.threads);
+	EXPECT_GE(rig.count[0], SHORT_THREADS * 15);
+	EXPECT_EQ(100 * rig.samples[0], rig.weight[0]);
+	EXPECT_NEAR(rig.count[0], rig.weight[0], 0.3 * rig.count[0]);
+	EXPECT_GE(rig.clock + rig.unmeasured, 0.8 * children_cpu_ns());
+}
+
+static void spin_a_while(void)
+{
+	spin(300000);
+}
+
+TEST(samples_weigh_the_count_since_the_last)
+{
+	struct perf_event_attr attr = clock_event(2000);
+	struct rig rig;
+
+	NEED_MODULE();
+	attr.exclude_kernel = 0;
+	rig_measure(&rig, attr, spin_a_while);
+	rig_drain(&rig);
+	EXPECT_GE(rig.count[0], 290 * NS_PER_MS);
+	EXPECT_BETWEEN(0.7 * rig.count[0], rig.count[0] + attr.sample_period, rig.weight[0]);
+}
+
+static void stay_in_kernel(void)
+{
+	for (uint64_t end = thread_cpu_us() + 200000; thread_cpu_us() < end;) {
+		munmap(mmap(NULL, 8 * MIB, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
+		       8 * MIB);
+		spin(2000);
+	}
+}
+
+TEST(a_user_mode_clock_does_not_charge_kernel_time_to_its_samples)
+{
+	struct rig rig;
+
+	NEED_MODULE();
+	rig_measure(&rig, clock_event(500), stay_in_kernel);
+	while (rig_next_sample(&rig)) {
+		EXPECT_LE(rig.decoded.raw->weight, 750 * NS_PER_US);
+		EXPECT_EQ(0, rig.sample->flags & SAMPLE_IN_KERNEL);
+	}
+	EXPECT_GT(rig.samples[0], 0);
+	EXPECT_LT(rig.weight[0], 0.8 * rig.count[0]);
+}
+
+static void fault_for_a_while(void)
+{
+	for (uint64_t end = thread_cpu_us() + 500000; thread_cpu_us() < end;)
+		touch_pages(64);
+}
+
+TEST(a_frequency_is_met_by_adapting_the_period)
+{
+	struct perf_event_attr attr = software_event(PERF_COUNT_SW_PAGE_FAULTS, 200);
+	struct rig rig;
+
+	NEED_MODULE();
+	attr.freq = 1;
+	rig_measure(&rig, attr, fault_for_a_while);
+	rig_drain(&rig);
+	EXPECT_BETWEEN(50, 250, rig.samples[0]);
+	EXPECT_BETWEEN(0.9 * rig.count[0], rig.count[0], rig.weight[0]);
+}
+
+static void fault_stop_fault(void)
+{
+	touch_pages(PAGES);
+	must(raise(SIGSTOP));
+	touch_pages(PAGES);
+}
+
+TEST(flush_reports_a_live_thread_once)
+{
+	struct rig rig;
+
+	NEED_MODULE();
+	rig_open(&rig, (struct pmuprof_config){ .ring_bytes = MIB });
+	rig_add(&rig, software_event(PERF_COUNT_SW_PAGE_FAULTS, 0), 0);
+	rig_follow(&rig, fault_stop_fault);
+	rig_release(&rig);
+	must(waitpid(rig.target, NULL, WUNTRACED));
+	must(ioctl(rig.fd, PMUPROF_IOC_FLUSH));
+	rig_drain(&rig);
+	EXPECT_BETWEEN(PAGES, PAGES + 100, rig.count[0]);
+
+	must(kill(rig.target, SIGCONT));
+	rig_finish(&rig);
+	rig_drain(&rig);
+	EXPECT_BETWEEN(2 * PAGES, 2 * PAGES + 100, rig.count[0]);
+	EXPECT_EQ(rig.count[0], rig_stats(&rig, 0).count);
+}
+
+TEST(counts_survive_a_ring_with_no_room_for_slices)
+{
+	struct pmuprof_stats stats;
+	struct rig rig;
+
+	NEED_MODULE();
+	if (getpagesize() > 8192)
+		SKIP(return, "the smallest ring has room for them all");
+	rig_open(&rig, (struct pmuprof_config){ .ring_bytes = getpagesize() });
+	rig_add(&rig, software_event(PERF_COUNT_SW_PAGE_FAULTS, 0), 0);
+	rig_run(&rig, start_short_threads);
+	rig_drain(&rig);
+	stats = rig_stats(&rig, 0);
+	EXPECT_GT(stats.lost_count, 0);
+	EXPECT_EQ(stats.count, rig.count[0] + stats.lost_count);
+	EXPECT_GE(stats.count, SHORT_THREADS * 15);
+}
+
+TEST_HARNESS_MAIN
