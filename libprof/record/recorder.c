@@ -143,6 +143,7 @@ static int start_sources(struct prof_recorder *recorder, struct prof_error *err)
 			return fail_errno(err, ret, "cannot measure process %d",
 					  recorder->target.pid);
 	}
+	recorder->cpu_before = target_cpu_ns(&recorder->target);
 	return 0;
 }
 
@@ -313,6 +314,7 @@ int prof_recorder_stop(struct prof_recorder *recorder, struct prof_error *err)
 		return require_begun(recorder, err);
 	recorder->state = RECORDER_STOPPED;
 	recorder->stopped = now_ns();
+	recorder->cpu_after = target_cpu_ns(&recorder->target);
 	/* Backwards, so that the sideband covers the last samples. */
 	for (size_t i = recorder->sources.count; i--;) {
 		struct source *source = recorder->sources.items[i];
@@ -320,7 +322,11 @@ int prof_recorder_stop(struct prof_recorder *recorder, struct prof_error *err)
 
 		ret = ret ?: stopped;
 	}
-	return cannot_record(ret ?: flush_sources(recorder) ?: note_survivors(recorder), err);
+	if (!ret)
+		ret = flush_sources(recorder);
+	if (!ret)
+		ret = recorder_reconcile_cpu_time(recorder);
+	return cannot_record(ret ?: note_survivors(recorder), err);
 }
 
 int recorder_settle(struct prof_recorder *recorder, struct prof_error *err)

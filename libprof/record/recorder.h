@@ -45,6 +45,9 @@ struct prof_recorder {
 	ARRAY(struct pollfd) watched;
 	uint64_t started, stopped, next_cleanup;
 	uint64_t lost_records, lost_threads;
+	uint64_t cpu_before, cpu_after; /* the target's CPU time around the measurement */
+	uint64_t waited_ns;		/* off the CPU, by all threads */
+	bool was_paused;		/* any process, at any time */
 };
 
 /* setup.c: routes the events to their sources, chooses the backend and opens them all. */
@@ -61,6 +64,9 @@ int recorder_note_losses(struct prof_recorder *recorder);
 /* context.c: unwinds a sample and finds or adds its node. */
 int recorder_find_context(struct prof_recorder *recorder, struct task *task,
 			  const struct sample *sample, struct stack_use *use, uint32_t *node);
+
+/* accounting.c: once, after the last slice. */
+int recorder_reconcile_cpu_time(struct prof_recorder *recorder);
 
 /* waits.c: time off the CPU. */
 int wait_follow_scheduler(struct prof_recorder *recorder, struct task *task,

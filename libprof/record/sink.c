@@ -159,6 +159,7 @@ static int take_task(struct sink *sink, const struct task_record *record)
 	if (record->change == TASK_BLOCKED || record->change == TASK_PREEMPTED ||
 	    record->change == TASK_RESUMED)
 		return wait_follow_scheduler(recorder, task, record);
+	recorder->was_paused |= task->group->paused;
 	array_for_each(source, &recorder->sources) {
 		if (!ret && (*source)->ops->task_changed)
 			ret = (*source)->ops->task_changed(*source, record);

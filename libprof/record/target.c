@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -176,12 +177,24 @@ bool target_has_ended(struct target *target)
 		return true;
 	/* A failure means that the caller ignores SIGCHLD or has reaped the child itself. */
 	if (target->is_child)
-		target->ended = waitpid(target->pid, &target->wait_status, WNOHANG) != 0;
+		target->ended =
+			wait4(target->pid, &target->wait_status, WNOHANG, &target->usage) != 0;
 	else if (target->pidfd >= 0)
 		target->ended = poll(&watch, 1, 0) > 0;
 	else
 		target->ended = kill(target->pid, 0) && errno == ESRCH;
 	return target->ended;
+}
+
+uint64_t target_cpu_ns(const struct target *target)
+{
+	struct timeval both;
+	clockid_t clock;
+
+	if (!target->ended)
+		return clock_getcpuclockid(target->pid, &clock) ? 0 : clock_ns(clock);
+	timeradd(&target->usage.ru_utime, &target->usage.ru_stime, &both);
+	return both.tv_sec * NS_PER_S + both.tv_usec * NS_PER_US;
 }
 
 void target_close(struct target *target)

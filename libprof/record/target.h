@@ -4,6 +4,7 @@
 #define RECORD_TARGET_H
 
 #include <prof/base.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "base/util.h"
@@ -16,6 +17,7 @@ struct target {
 	bool is_child;
 	bool ended;
 	int wait_status;
+	struct rusage usage; /* of a child that has ended */
 };
 
 #define TARGET_INIT ((struct target){ .pidfd = -1, .gate = -1, .wait_status = -ECHILD })
@@ -31,6 +33,8 @@ int target_release(struct target *target, struct prof_error *err);
 int target_attach(struct target *target, pid_t pid, struct prof_error *err);
 
 bool target_has_ended(struct target *target);
+/* By the scheduler's account; for a child that has ended, with the children it waited for. Or 0. */
+uint64_t target_cpu_ns(const struct target *target);
 /* A child that is still held ends without running; any other process is left alone. */
 void target_close(struct target *target);
 

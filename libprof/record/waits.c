@@ -45,6 +45,7 @@ static int charge(struct prof_recorder *recorder, struct task *task, uint64_t un
 		if (ret)
 			return ret;
 	}
+	recorder->waited_ns += until - wait->since;
 	wait->since = until;
 	return 0;
 }
