@@ -71,7 +71,7 @@ bool arch_is_fibre_exit(const struct binary *binary, uint64_t address)
 	       instruction(binary, address + 4) >> 25 == 0x5a; /* cbz or cbnz */
 }
 
-int arch_plt_pushed(const struct binary *binary, const GElf_Shdr *plt, const char *name,
+int arch_plt_pushed(const struct binary *binary, const GElf_Shdr *plt, const char *name UNUSED,
 		    uint64_t address)
 {
 	const uint64_t first_entry_size = 32;

@@ -9,7 +9,7 @@
 #include "unwind/walk.h"
 
 /* How far up a frame we look for the return address of a caller that would be skipped. */
-#define SCAN_WORDS 64
+#define SCAN_BYTES 512
 #define MAX_FRAME_SIZE (1ULL << 30)
 
 /* How well a word is borne out as the current frame's return address. */
@@ -149,18 +149,32 @@ static bool has_a_caller(struct walk *walk, const struct candidate *frameless, u
 	return weigh(walk, &(struct subject){}, 0, word).weight != NO_CALL;
 }
 
-/* Whether the frame record at @fp could belong to a caller that lies between us and it. */
-static bool may_skip_a_caller(struct walk *walk, const struct subject *subject, uint64_t sp,
-			      uint64_t fp)
+/* Whether the tables lead from a caller at @pc and @sp to one that may own the record at @fp. */
+static bool leads_to_record(struct walk *walk, uint64_t pc, uint64_t sp, uint64_t fp)
 {
-	for (uint64_t slot = sp; slot < fp && slot < sp + SCAN_WORDS * sizeof(slot); slot += 8) {
-		struct candidate between = weigh_slot(walk, subject, 0, slot);
-		const struct rule *rule;
+	while (sp <= fp) {
+		const struct rule *rule = rule_of_caller(walk, pc);
 
-		if (between.weight < MAY_CALL_US)
+		if (rule->kind != RULE_PLAIN)
+			return rule->kind == RULE_TABLE && rule->cfa_reg == REGS_FP;
+		sp += rule->cfa_offset;
+		if (sp > fp || !stack_read(&walk->stack, sp + rule->return_offset, &pc))
+			break;
+	}
+	return false;
+}
+
+/* Whether the frame record at @fp could belong to a caller that lies between us and it. */
+static bool may_skip_a_caller(struct walk *walk, const struct subject *subject,
+			      const struct cursor *at, uint64_t fp, const struct candidate *framed)
+{
+	for (uint64_t slot = at->sp; slot < MIN(fp, at->sp + SCAN_BYTES); slot += sizeof(slot)) {
+		struct candidate between = weigh_slot(walk, subject, 0, slot);
+
+		if (between.weight < MAY_CALL_US || between.target < framed->target)
 			continue;
-		rule = rule_of_caller(walk, between.pc);
-		if (rule->kind == RULE_TABLE && rule->cfa_reg == REGS_FP)
+		if ((at->interrupted && between.target > framed->target) ||
+		    leads_to_record(walk, between.pc, slot + sizeof(slot), fp))
 			return true;
 	}
 	return false;
@@ -240,13 +254,16 @@ static struct candidate choose(struct walk *walk, const struct subject *subject,
 		enum frame_state state = arch_frame_state(subject->binary, symbol->start, end,
 							  subject->address, above);
 
+		/* A function that has a record makes its calls with it. */
+		if (!at->interrupted && state != FRAME_NEVER)
+			return framed;
 		/* Only a function that has a record shows that it is the copy that fell short. */
 		if (state == FRAME_NEVER && frameless.pc)
 			walk->stack.missing = 0;
 		return choose_by_prologue(state, frameless, pushed, framed);
 	}
 	best = choose_blind(frameless, pushed, framed);
-	if (best.rule == RULE_ID_RECORD_AT_FP && may_skip_a_caller(walk, subject, at->sp, fp))
+	if (best.rule == RULE_ID_RECORD_AT_FP && may_skip_a_caller(walk, subject, at, fp, &best))
 		best.weight = NO_CALL;
 	return best;
 }
