@@ -11,7 +11,7 @@
 #define KNOWN_FLAGS (PROF_EXPORT_NO_INLINE | PROF_EXPORT_BY_FUNCTION)
 
 static const struct export_format *const formats[] = {
-	&folded_format, &pprof_format, &speedscope_format,
+	&folded_format, &pprof_format, &speedscope_format, &html_format,
 	&csv_format,	&flat_format,  &hpctoolkit_format,
 };
 

@@ -9,7 +9,6 @@
 #include <jansson.h>
 #include <prof/export.h>
 
-#include "formats/append.h"
 #include "views/view.h"
 
 struct export_metric {

@@ -7,7 +7,6 @@
 #include <stdio.h>
 
 #include "base/strtab.h"
-#include "formats/append.h"
 
 /* With a period of 1, this event counts milliseconds. */
 #define FLAT_WALLCLOCK "WALLCLOCK"

@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 TEST_GEN_FILES := save_examples workloads/where_fixed
+TEST_PROGS := readers_test.py browser_test.js
+TEST_FILES := hpctoolkit.py install-readers package.json
 RUN_ON_flat_test := host arm64
 include ../common.mk
 

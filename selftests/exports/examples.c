@@ -52,9 +52,9 @@ static const struct {
 	const char *path;
 	int cputime_samples, cycles_samples;
 } solver_samples[] = {
-	{ 0, "Smd", 300, 900 }, { 0, "SMd", 100, 0 }, { 0, "Smse", 100, 100 },
+	{ 0, "Smd", 300, 800 }, { 0, "SMd", 100, 0 }, { 0, "Smse", 100, 100 },
 	{ 0, "Smsss", 50, 0 },	{ 0, "!?", 20, 0 },   { 1, "wd", 200, 0 },
-	{ 2, "Smd", 200, 0 },
+	{ 2, "Smd", 200, 100 },
 };
 
 static const struct {
@@ -161,6 +161,7 @@ static void add_other_metrics(struct prof_profile *profile)
 
 static void build_solver(struct prof_profile *profile)
 {
+	struct counter_record rotated = { 250000, NS_PER_S, NS_PER_S / 4, 1e6, 4e8, true };
 	uint32_t cputime = add_cputime(profile);
 	uint32_t cycles = add_metric(profile, (struct prof_metric_desc){
 						      .name = "cycles",
@@ -194,6 +195,10 @@ static void build_solver(struct prof_profile *profile)
 	for (size_t i = 0; i < ARRAY_SIZE(solver_trace); i++)
 		MUST(profile_add_trace(profile, 0, solver_trace[i].ms * NS_PER_MS,
 				       node_at(profile, solver_trace[i].path)));
+	MUST(profile_set_counter(profile, ALL_THREADS, cycles, &rotated));
+	rotated.estimate = 9e5;
+	rotated.variance = 9e8;
+	MUST(profile_set_counter(profile, 0, cycles, &rotated));
 	add_other_metrics(profile);
 }
 

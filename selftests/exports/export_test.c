@@ -9,7 +9,7 @@
 #include "lib/run.h"
 
 static const char *const formats[] = {
-	"folded", "pprof", "speedscope", "csv", "flat", "hpctoolkit",
+	"folded", "pprof", "speedscope", "html", "csv", "flat", "hpctoolkit",
 };
 
 static void enter_with(const char *example)
