@@ -26,6 +26,8 @@ CC := $(CROSS_COMPILE)gcc
 AR := $(CROSS_COMPILE)ar
 PKG_CONFIG := $(CROSS_COMPILE)pkg-config
 export CCACHE ?= $(shell command -v ccache)
+# Its direct mode cannot see that __has_include() has a new answer.
+export CCACHE_NODIRECT := 1
 CFLAGS ?= -O2 -g
 PROF_CPPFLAGS := -D_GNU_SOURCE -Iinclude -Ilibprof -I$(O)/gen
 PROF_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -Wmissing-prototypes -Wshadow -fPIC \
