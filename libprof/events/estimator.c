@@ -4,13 +4,16 @@
 #include <math.h>
 
 /*
- * A straight variogram understates the variance by up to this factor when the program's phases are
+ * A straight variogram understates the noise by up to this factor when the program's phases are
  * about as long as a slice, which is when the error is largest.
  */
-#define MODEL_MARGIN 1.25
+#define NOISE_MARGIN 1.55
 
 /* With fewer slices than this, a count of zero says nothing about the rest of the run. */
 #define SLICES_TO_TRUST_ZERO 4
+
+/* About how much of a switch passes with the counters on. */
+#define SWITCH_NS 7000
 
 static double square(double x)
 {
@@ -62,6 +65,17 @@ static void learn_variogram(struct estimator *est, const struct observation *a,
 	line_add(&est->covariate_covariate, covariate * covariate / 2, weight, distance);
 }
 
+static void learn_range(struct estimator *est, const struct observation *seen)
+{
+	double rate = (double)seen->count / (double)seen->length;
+
+	/* A slice that was cut short may have no switch in it. */
+	if (2 * seen->length * est->slices < est->running)
+		return;
+	est->lowest_rate = est->slices ? fmin(est->lowest_rate, rate) : rate;
+	est->highest_rate = fmax(est->highest_rate, rate);
+}
+
 void estimator_add(struct estimator *est, const struct observation *seen)
 {
 	est->count += seen->count;
@@ -78,6 +92,7 @@ void estimator_add(struct estimator *est, const struct observation *seen)
 	} else {
 		est->first = *seen;
 	}
+	learn_range(est, seen);
 	est->last = *seen;
 	est->running += seen->length;
 	est->slices++;
@@ -101,7 +116,7 @@ static double gap_variance(const struct estimator *est, double slope)
 	if (spread > 1e-6 * n * sum_dd)
 		drift = fmin(fmax(0, (n * sum_dy - sum_d * sum_y) / spread), sum_y / sum_d);
 	noise = fmax(0, sum_y - drift * sum_d) / n;
-	return MODEL_MARGIN * (noise * est->noise_exposure + drift * est->drift_exposure);
+	return NOISE_MARGIN * noise * est->noise_exposure + drift * est->drift_exposure;
 }
 
 /* How many events go with one of the covariate's, if there are enough slices to tell. */
@@ -144,6 +159,8 @@ struct estimate estimator_result(const struct estimator *est, uint64_t clock, ui
 	result.total = closed.filled + slope * ((double)covariate - closed.filled_covariate);
 	result.total = fmax(result.total, (double)est->count);
 	result.variance = gap_variance(&closed, slope);
+	/* Every slice has its switch, so the quietest one bounds what a switch causes. */
+	result.intrusion = (double)clock * fmin(est->lowest_rate, est->highest_rate * SWITCH_NS * (double)est->slices / (double)est->running);
 	return result;
 }
 
@@ -200,6 +217,7 @@ void estimate_add(struct estimate *sum, const struct estimate *part)
 	sum->slices += part->slices;
 	sum->total += part->total;
 	sum->variance += part->variance;
+	sum->intrusion += part->intrusion;
 }
 
 bool estimate_finish(struct estimate *est, uint64_t unmeasured_ns)
@@ -221,6 +239,8 @@ bool estimate_finish(struct estimate *est, uint64_t unmeasured_ns)
 		return true;
 
 	scale = (double)est->enabled / (double)est->running;
+	/* A bias, unlike an error, must lie well inside the interval. */
+	est->variance += square(0.75 * est->intrusion);
 	/* A handful of slices can all miss a burst, and agree with each other. */
 	est->variance += square(4 * (est->total - (double)est->count)) / (slices * slices * slices);
 	/* So can any number of slices miss a rare event: allow for one more than was seen. */

@@ -40,6 +40,8 @@ struct estimator {
 
 	/* How much the gaps so far expose the total to noise and to drift in the rate. */
 	double noise_exposure, drift_exposure;
+
+	double lowest_rate, highest_rate;
 };
 
 /* A result. Those of different threads add, field by field. */
@@ -50,6 +52,7 @@ struct estimate {
 	uint64_t slices;
 	double total;
 	double variance;
+	double intrusion; /* how much of the total the switches themselves may have caused */
 };
 
 /* Threads too short for an estimate of their own, which are estimated together. */

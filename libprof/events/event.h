@@ -14,6 +14,8 @@
 /* A hybrid CPU needs the event once for each kind of core. */
 #define EVENT_MAX_PMUS 4
 #define EVENT_SET_ALWAYS (-1)
+/* Stands for whichever event can stay on, to guide the estimates, at no cost in counters. */
+#define EVENT_COVARIATE "covariate"
 
 /* The layout of a sample, on CLOCK_MONOTONIC and with sample_id_all. */
 #define EVENT_SAMPLE_TYPE                                                               \
@@ -77,6 +79,9 @@ int event_list_resolve(struct event_list *list, const char *const *other_names,
  * packs the events into sets of at most @max_counters (0: what fits).
  */
 int event_list_pack(struct event_list *list, unsigned int max_counters, struct prof_error *err);
+
+/* How long each set of a packed list keeps the counters: @wanted_us, or if that is 0 the default. */
+uint64_t event_list_slice_ns(const struct event_list *list, uint32_t wanted_us);
 
 void event_list_free(struct event_list *list);
 

@@ -14,6 +14,8 @@
 #define UNPLACED (-2)
 /* A set that has turned this many down is taken for full, which keeps the trials linear. */
 #define MAX_REFUSALS 4
+#define SLICE_US 1000
+#define SLICE_US_PER_COUNTER 280
 
 static int try_attr(const struct event *event, unsigned int pmu, struct prof_error *err)
 {
@@ -45,10 +47,11 @@ static int try_without_kernel(struct event_list *list, struct event *event, stru
 	ret = try_attr(event, 0, err);
 	if (ret)
 		return ret;
-	return event_list_note(list, "%s; kernel.perf_event_paranoid=1 would allow it",
+	ret = event_list_note(list, "%s; kernel.perf_event_paranoid=1 would allow it",
 			       event->class == EVENT_CLOCK ?
 				       "time in the kernel is counted, but cannot be sampled" :
 				       "events in the kernel are not counted");
+	return ret ? fail_nomem(err) : 0;
 }
 
 /* Drops the attributes of those kinds of core that lack the event, unless all do. */
@@ -73,25 +76,33 @@ static int try_event(struct event_list *list, struct event *event, struct prof_e
 	return 0;
 }
 
+/* If none works, the list stays whole for a backend that needs no perf_event. */
 static int try_events(struct event_list *list, struct prof_error *err)
 {
+	struct prof_error first = { 0 }, cause;
 	char missing[512] = "";
-	int ret = 0;
+	bool any = false;
 
-	for (size_t i = 0; i < list->events.count;) {
-		struct event *event = &list->events.items[i];
+	array_for_each(event, &list->events) {
+		int ret = try_event(list, event, &cause);
+
+		if (ret && !event->optional)
+			return fail(err, ret, "%s", cause.message);
+		if (ret && !first.code)
+			first = cause;
+		event->set = ret ? UNPLACED : 0;
+		any |= !ret;
+	}
+	if (first.code && !any)
+		return fail(err, first.code, "%s", first.message);
+	for (size_t i = 0; i < list->events.count; i++) {
 		size_t used = strlen(missing);
 
-		ret = try_event(list, event, err);
-		if (!ret) {
-			i++;
+		if (list->events.items[i].set != UNPLACED)
 			continue;
-		}
-		if (!event->optional || list->events.count == 1)
-			return ret;
 		snprintf(missing + used, sizeof(missing) - used, "%s%s", used ? ", " : "",
-			 event->name);
-		event_list_remove(list, i);
+			 list->events.items[i].name);
+		event_list_remove(list, i--);
 	}
 	if (missing[0] && event_list_note(list, "not available here, and left out: %s", missing))
 		return fail_nomem(err);
@@ -313,11 +324,90 @@ static int place_events(struct event_list *list, unsigned int max_counters, stru
 	return 0;
 }
 
+static bool fits_every_set(const struct event_list *list, const struct event *event)
+{
+	for (unsigned int set = 0; set < list->set_count; set++)
+		for (unsigned int i = 0; i < event->attr_count; i++)
+			if (!fits_pmu(list, (int)set, event->pmus[i]))
+				return false;
+	return true;
+}
+
+/*
+ * Most PMUs have a counter that can count only instructions, or only cycles. Keeps the last event
+ * of @list on it, as one or the other, if that displaces nothing.
+ */
+static bool place_covariate(struct event_list *list)
+{
+	static const uint64_t choices[] = { PERF_COUNT_HW_INSTRUCTIONS, PERF_COUNT_HW_CPU_CYCLES };
+	struct event *covariate = &list->events.items[list->events.count - 1];
+
+	array_for_each(event, &list->events)
+		if (event->always_on && event->class == EVENT_COUNTER && event != covariate)
+			return false;
+	covariate->set = EVENT_SET_ALWAYS;
+	covariate->always_on = true;
+	for (size_t choice = 0; choice < ARRAY_SIZE(choices); choice++) {
+		for (unsigned int i = 0; i < covariate->attr_count; i++) {
+			struct perf_event_attr *attr = &covariate->attrs[i];
+
+			attr->config = (attr->config & ~(uint64_t)PERF_HW_EVENT_MASK) | choices[choice];
+			attr->exclude_kernel = attr->exclude_hv = 1;
+		}
+		if (fits_every_set(list, covariate))
+			return true;
+	}
+	return false;
+}
+
+/* Takes it out of @list, as it must have no say in the packing. */
+static void set_covariate_aside(struct event_list *list, struct event_list *aside)
+{
+	for (size_t i = list->events.count; i--;) {
+		struct event *event = &list->events.items[i];
+
+		if (strcmp(event->name, EVENT_COVARIATE) != 0)
+			continue;
+		if (!aside->events.count && array_append(&aside->events, *event))
+			*event = (struct event){ 0 };
+		event_list_remove(list, i);
+	}
+}
+
 int event_list_pack(struct event_list *list, unsigned int max_counters, struct prof_error *err)
 {
-	int ret = try_events(list, err);
+	struct event_list aside = { 0 };
+	int ret;
+
+	set_covariate_aside(list, &aside);
+	ret = try_events(list, err);
 
 	if (!ret && limit_rates(list))
 		ret = fail_nomem(err);
-	return ret ?: place_events(list, max_counters, err);
+	ret = ret ?: place_events(list, max_counters, err);
+	if (!ret && aside.events.count && list->set_count > 1 && !max_counters &&
+	    array_append(&list->events, aside.events.items[0])) {
+		aside.events.count = 0;
+		if (!place_covariate(list))
+			event_list_remove(list, list->events.count - 1);
+	}
+	event_list_free(&aside);
+	return ret;
+}
+
+/* A switch costs about 14,000 instructions, and 4,000 for each counter. That is held to 1.4%. */
+uint64_t event_list_slice_ns(const struct event_list *list, uint32_t wanted_us)
+{
+	unsigned int most = 0;
+
+	if (wanted_us)
+		return wanted_us * NS_PER_US;
+	for (int set = 0; set < (int)list->set_count; set++) {
+		unsigned int counters = 0;
+
+		array_for_each(event, &list->events)
+			counters += event->set == set || event->always_on;
+		most = MAX(most, counters);
+	}
+	return (SLICE_US + most * SLICE_US_PER_COUNTER) * NS_PER_US;
 }

@@ -185,6 +185,7 @@ static int resolve_last(struct event_list *list, const struct modifiers *modifie
 	if (apply_modifiers(event, modifiers))
 		return fail_nomem(err);
 	settle_rate(event);
+	event->optional |= !strcmp(event->name, EVENT_COVARIATE);
 	if (event->class == EVENT_BLOCKED)
 		event->period = 1;
 	if (event->class == EVENT_OFF_CPU && split_real_time(list))

@@ -7,7 +7,7 @@
 
 /* Interpolating between a thread's own slices needs a few of them. */
 #define ROUNDS_OF_A_SHORT_THREAD 4
-#define ASSUMED_SLICE_US 1000
+
 
 int tally_new(struct tally **out)
 {
@@ -17,8 +17,7 @@ int tally_new(struct tally **out)
 		return -ENOMEM;
 	tally->covariate = NO_COLUMN;
 	tally->spare_thread = PROF_NONE;
-	tally->slice_ns = ASSUMED_SLICE_US * NS_PER_US;
-	tally->short_ns = ROUNDS_OF_A_SHORT_THREAD * tally->slice_ns;
+	tally->slice_ns = NS_PER_MS;
 	*out = tally;
 	return 0;
 }
@@ -73,8 +72,7 @@ int tally_describe(struct tally *tally, struct prof_profile *profile,
 {
 	bool multiplexed = events->set_count > 1;
 
-	if (opts->slice_us)
-		tally->slice_ns = opts->slice_us * NS_PER_US;
+	tally->slice_ns = event_list_slice_ns(events, opts->slice_us);
 	tally->short_ns = tally->slice_ns *
 			  ROUNDS_OF_A_SHORT_THREAD * MAX(events->set_count, 1);
 	array_for_each(event, &events->events) {
@@ -100,16 +98,18 @@ int tally_describe(struct tally *tally, struct prof_profile *profile,
 }
 
 /* Fills in what the covariate counted during @seen. Returns whether it really was measured then. */
-static bool add_covariate(const struct cell *covariate, struct observation *seen)
+static bool add_covariate(struct cell *cell, const struct cell *covariate, struct observation *seen)
 {
 	const struct observation *last = covariate ? &covariate->estimator.last : NULL;
-	uint64_t middle = seen->end - seen->length / 2;
+	bool fresh;
 
 	if (!last || !last->length)
 		return false;
 	seen->covariate =
 		(uint64_t)((double)last->count * (double)seen->length / (double)last->length);
-	return last->end - last->length <= middle && middle <= last->end;
+	fresh = cell->covariate_used != covariate->estimator.slices;
+	cell->covariate_used = covariate->estimator.slices;
+	return fresh && last->length < 2 * seen->length;
 }
 
 int tally_add_slice(struct tally *tally, uint32_t thread, const struct slice_record *slice)
@@ -120,10 +120,11 @@ int tally_add_slice(struct tally *tally, uint32_t thread, const struct slice_rec
 
 	if (!cell)
 		return -ENOMEM;
+	tally->columns.items[column].has_sums |= slice->flags & SLICE_SUM;
 	cell->clock_ns += slice->elapsed_ns;
 	seen.end = MAX(cell->clock_ns, seen.length);
 	if (tally->covariate != NO_COLUMN && column != tally->covariate && seen.length &&
-	    !add_covariate(row_cell(row_of(tally, thread), tally->covariate), &seen))
+	    !add_covariate(cell, row_cell(row_of(tally, thread), tally->covariate), &seen))
 		cell->slices_without_covariate++;
 	estimator_add(&cell->estimator, &seen);
 	return 0;
@@ -172,7 +173,7 @@ void account_add_cell(struct account *sum, const struct tally *tally, const stru
 	sum->exact += cell->folded.exact;
 	sum->excluded += cell->folded.excluded;
 
-	if (row != &tally->all_threads && tally_has_sums(tally, column)) {
+	if (row != &tally->all_threads && tally->columns.items[column].has_sums) {
 		struct estimator summed = *own;
 
 		/* A thread's readings tell how long it was counted, but not when. */

@@ -8,7 +8,7 @@
 struct prof_profile;
 struct tally;
 
-/* For a slice of all threads together. Slices of single threads then only detail them. */
+/* For a slice with no thread of its own: see SLICE_SUM. */
 #define TALLY_ALL_THREADS UINT32_MAX
 
 int tally_new(struct tally **out);

@@ -184,7 +184,7 @@ static int apply_counts(struct tally *tally, struct prof_profile *profile, uint3
 			struct part *parts)
 {
 	const struct column column = tally->columns.items[index];
-	bool by_thread = !tally_has_sums(tally, index);
+	bool by_thread = !column.has_sums;
 	bool sampled = is_sampled(profile, column.metric);
 	struct account whole = whole_account(tally, index, by_thread);
 	struct counter_record total = account_record(&whole, column.rotates);

@@ -22,6 +22,7 @@ struct cell {
 	bool used;
 	uint64_t clock_ns;
 	struct estimator estimator;
+	uint64_t covariate_used; /* the number of the last of its slices that was */
 	uint64_t slices_without_covariate;
 	struct account folded; /* other threads; and this one's exact and excluded amounts */
 	double unsampled;      /* the raw weight that the tally has put under [unsampled] */
@@ -34,6 +35,7 @@ struct row {
 struct column {
 	int metric;
 	bool rotates; /* or may be made to, by the kernel: a gap is a gap in the samples too */
+	bool has_sums; /* its slices are of all threads together; those of single ones only detail them */
 	bool has_total;
 	struct increment total;
 };
@@ -56,14 +58,6 @@ static inline struct cell *row_cell(const struct row *row, uint32_t column)
 	return column < row->cells.count && row->cells.items[column].used ?
 		       &row->cells.items[column] :
 		       NULL;
-}
-
-/* Whether the column's slices are of all threads together. */
-static inline bool tally_has_sums(const struct tally *tally, uint32_t column)
-{
-	const struct cell *cell = row_cell(&tally->all_threads, column);
-
-	return cell && cell->clock_ns;
 }
 
 /* Finds or adds; NULL if memory runs out. Moves the rows and the cells of this row. */

@@ -8,7 +8,7 @@
 
 #include "sources/rotation_groups.h"
 
-#define DEFAULT_SLICE_US 1000
+
 /* Unless the user chose the length, a slice lasts at least this many times the cost of a switch. */
 #define SLICE_PER_SWITCH 50
 #define LONGEST_SLICE_NS (20 * NS_PER_MS)
@@ -41,7 +41,7 @@ struct rotation {
 	bool stopped;
 	uint64_t random;
 	uint64_t clock_ns; /* CPU time at the last switch */
-	uint64_t slice_ns, slice_end;
+	uint64_t shortest_slice_ns, slice_ns, slice_end;
 	uint64_t cheapest_switch_ns; /* of this round; the others may have been interrupted */
 };
 
@@ -76,7 +76,8 @@ int rotation_new(const struct rotation_config *config, struct rotation **out)
 	rotation->events = events;
 	rotation->sink = config->context->sink;
 	rotation->random = now_ns();
-	rotation->slice_ns = (config->context->opts.slice_us ?: DEFAULT_SLICE_US) * NS_PER_US;
+	rotation->shortest_slice_ns = event_list_slice_ns(events, config->context->opts.slice_us);
+	rotation->slice_ns = rotation->shortest_slice_ns;
 	rotation->states = calloc(events->events.count + 1, sizeof(*rotation->states));
 	if (groups_init(&rotation->groups, config) || !rotation->states ||
 	    !array_extend(&rotation->turns, MAX(events->set_count, 1)) ||
@@ -128,6 +129,7 @@ static int report(struct rotation *rotation, size_t index)
 	struct event_state *state = &rotation->states[index];
 	struct slice_record slice = {
 		.metric = event->metric,
+.flags = SLICE_SUM,
 		.count = progress->count,
 		.running_ns = event_measured_ns(event, progress->running_ns, progress->enabled_ns),
 		.elapsed_ns = rotation->clock_ns - MIN(state->reported_ns, rotation->clock_ns),
@@ -276,7 +278,7 @@ static void adapt_slice(struct rotation *rotation, uint64_t cost)
 	if (rotation->groups.config.context->opts.slice_us || rotation->round.count)
 		return;
 	
-	rotation->slice_ns = MIN(MAX(cost * SLICE_PER_SWITCH, DEFAULT_SLICE_US * NS_PER_US), LONGEST_SLICE_NS);
+	rotation->slice_ns = MIN(MAX(cost * SLICE_PER_SWITCH, rotation->shortest_slice_ns), LONGEST_SLICE_NS);
 	rotation->cheapest_switch_ns = 0;
 }
 
@@ -288,6 +290,8 @@ int rotation_tick(struct rotation *rotation, uint64_t now, uint64_t *next_tick)
 	*next_tick = 0;
 	if (rotation->stopped || (rotation->turns.count == 1 && !rotation->watching))
 		return 0;
+	if (!rotation->slice_end)
+		rotation->slice_end = now + rotation->slice_ns;
 	if (now >= rotation->slice_end) {
 		/* A program that has not run, or not yet been executed, has not used its slice. */
 		clock = groups_clock(&rotation->groups);

@@ -3,10 +3,11 @@
 #include <errno.h>
 #include <fnmatch.h>
 
+#include "base/error.h"
 #include "cli.h"
 #include "commands.h"
 #include "events/lookup.h"
-#include "sources/source.h"
+#include "sources/sde.h"
 #include "stat_rows.h"
 #include "views/text.h"
 
@@ -14,11 +15,13 @@
 
 enum {
 	OPTION_JSON = 0x100,
+	OPTION_SDE,
 };
 
 struct lister {
 	char **words; /* to search for, ended by NULL */
 	json_t *events; /* NULL when printing text */
+	const char *library; /* whose software-defined events alone are wanted */
 	const char *source;
 	char heading[128]; /* the last one printed */
 	size_t shown;
@@ -35,6 +38,7 @@ static const char help[] =
 	"\n"
 	"Options:\n"
 	"      --json         write JSON\n"
+	"      --sde LIBRARY  show the software-defined events of a shared library instead\n"
 	"  -h, --help         print this help\n"
 	"\n"
 	"-e also takes raw codes, as r1a8 or cpu/event=0xa8,umask=1/, and after any counter :u for\n"
@@ -165,17 +169,23 @@ static int list(struct lister *lister, bool json)
 {
 	json_t *document = json ? json_pack("{s[]}", "events") : NULL;
 	int ret = json && !document ? -ENOMEM : 0;
+	struct prof_error err = { 0 };
 
 	for (char **word = lister->words; *word; word++)
 		*word = trim(*word);
 	lister->events = json_object_get(document, "events");
-	ret = ret ?: list_all(lister);
+	if (!ret && lister->library)
+		ret = sde_list_library(lister->library, visit_source_event, lister, &err);
+	else if (!ret)
+		ret = list_all(lister);
 	if (!ret && json) {
 		json_dumpf(document, stdout, JSON_INDENT(2));
 		putchar('\n');
 	}
 	json_decref(document);
-	if (ret)
+	if (err.code)
+		cli_fail(&err);
+	else if (ret)
 		cli_say("cannot list the events: %s", strerror(-ret));
 	else if (!lister->shown)
 		cli_say("no event matches");
@@ -187,6 +197,7 @@ int cmd_list(int argc, char **argv)
 	static const struct option options[] = {
 		{ "help", no_argument, NULL, 'h' },
 		{ "json", no_argument, NULL, OPTION_JSON },
+{ "sde", required_argument, NULL, OPTION_SDE },
 		{ 0 },
 	};
 	struct lister lister = { 0 };
@@ -200,6 +211,10 @@ int cmd_list(int argc, char **argv)
 			return EXIT_SUCCESS;
 		case OPTION_JSON:
 			json = true;
+			break;
+		case OPTION_SDE:
+			lister.library = optarg;
+			lister.source = "sde";
 			break;
 		default:
 			return EXIT_USAGE;

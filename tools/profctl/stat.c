@@ -15,6 +15,7 @@
 enum {
 	OPTION_DURATION = SESSION_OPTION_END,
 	OPTION_JSON,
+	OPTION_NO_COVARIATE,
 	OPTION_PER_THREAD,
 };
 
@@ -23,7 +24,7 @@ struct stat_command {
 	const char *pattern; /* of the output's name */
 	uint64_t interval_ns, duration_ns;
 	ARRAY(const char *) definitions;
-	bool json, help;
+	bool json, no_covariate, help;
 
 	struct event_list asked;
 	struct destination destination;
@@ -49,6 +50,7 @@ static const char help[] =
 	"      --per-thread       also show each thread's totals\n"
 	"      --json             write JSON to standard output; with -I, an object on each line\n"
 	"  -o, --output FILE      instead of standard error; %r, %h and %p as in record\n" SESSION_HELP
+	"      --no-covariate     do not use a spare counter to narrow the intervals\n"
 	"      --duration TIME    with -p: stop after this long, as 30s\n"
 	"  -h, --help             print this help\n"
 	"\n"
@@ -81,6 +83,9 @@ static bool take_option(struct stat_command *command, int option, const char *ar
 	case OPTION_JSON:
 		command->json = true;
 		return true;
+	case OPTION_NO_COVARIATE:
+		command->no_covariate = true;
+		return true;
 	case OPTION_PER_THREAD:
 		command->session.opts.flags |= PROF_RECORD_PER_THREAD;
 		return true;
@@ -98,6 +103,7 @@ static int parse_options(struct stat_command *command, int argc, char **argv)
 		{ "help", no_argument, NULL, 'h' },
 		{ "interval", required_argument, NULL, 'I' },
 		{ "json", no_argument, NULL, OPTION_JSON },
+		{ "no-covariate", no_argument, NULL, OPTION_NO_COVARIATE },
 		{ "output", required_argument, NULL, 'o' },
 		{ "per-thread", no_argument, NULL, OPTION_PER_THREAD },
 		{ 0 },
@@ -119,6 +125,8 @@ static int parse_options(struct stat_command *command, int argc, char **argv)
 	array_for_each(events, &command->session.events)
 		if (event_list_parse(&command->asked, *events, &err))
 			return cli_fail(&err);
+	if (!command->no_covariate && !session_option(&command->session, 'e', EVENT_COVARIATE))
+		return EXIT_FAILURE;
 	return session_check_target(&command->session, argv + optind);
 }
 

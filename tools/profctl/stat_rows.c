@@ -160,6 +160,11 @@ static int add_derived_row(struct stat_rows *rows, uint32_t metric)
 	return row ? 0 : -ENOMEM;
 }
 
+static bool is_shown_event(const struct prof_metric_desc *desc)
+{
+	return metric_is_shown(desc) && !desc->formula && strcmp(desc->name, EVENT_COVARIATE) != 0;
+}
+
 int stat_rows_take(struct stat_rows *rows, const struct prof_profile *profile, uint32_t thread,
 		   const struct event_list *asked, const struct stat_rows *since)
 {
@@ -169,7 +174,7 @@ int stat_rows_take(struct stat_rows *rows, const struct prof_profile *profile, u
 	rows->profile = profile;
 	rows->list.count = 0;
 	for (uint32_t i = 0; !ret && i < count; i++)
-		if (metric_is_shown(profile_metric(profile, i)) && !profile_metric(profile, i)->formula)
+		if (is_shown_event(profile_metric(profile, i)))
 			ret = add_event_row(rows, thread, i, since);
 	order_as_asked(rows, asked);
 	for (uint32_t i = 0; !ret && i < count; i++)
