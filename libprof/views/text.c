@@ -87,3 +87,12 @@ const char *text_basename(const char *path)
 
 	return slash ? slash + 1 : path;
 }
+
+size_t text_prefix(const char *text, size_t most)
+{
+	size_t length = strnlen(text, most);
+
+	while (length && (text[length] & 0xc0) == 0x80)
+		length--;
+	return length;
+}

@@ -15,6 +15,9 @@ void text_write(FILE *out, const char *text);
 /* The same in a new string, to be freed; NULL when out of memory. */
 char *text_sanitize(const char *text);
 
+/* The length of the longest start of clean @text that has whole characters and @most bytes. */
+size_t text_prefix(const char *text, size_t most);
+
 /* What follows the last slash. */
 const char *text_basename(const char *path);
 

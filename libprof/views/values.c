@@ -286,3 +286,34 @@ const struct counter_record *view_counter(const struct view *view, uint32_t metr
 		       &view->columns[metric].counter :
 		       NULL;
 }
+
+bool view_spread(const struct view *view, uint32_t node, uint32_t metric, enum view_scope scope,
+		 struct view_spread *out)
+{
+	const struct spread_row *row =
+		profile_spread(view->profile, metric, view->nodes.items[node].key);
+	double value = view_value(view, node, metric, scope).value, count = view->profile->merged;
+	const struct spread *spread;
+
+	if (!row || !count)
+		return false;
+	spread = scope == VIEW_INCLUSIVE ? &row->inclusive : &row->exclusive;
+	/* Other options, or ranks that named a function differently, give a key another meaning. */
+	if (!spread->ranks || !(fabs(spread->sum - value) <= 1e-9 * fabs(value)))
+		return false;
+	*out = (struct view_spread){
+		.min = spread->min,
+		.mean = spread->sum / count,
+		.max = spread->max,
+		.max_rank = spread->max_rank,
+	};
+	out->deviation = sqrt(fmax(spread->squares / count - out->mean * out->mean, 0));
+	if (spread->ranks < count) {
+		out->min = fmin(out->min, 0);
+		out->max = fmax(out->max, 0);
+		out->max_rank = out->max ? out->max_rank : PROF_NONE;
+	}
+	if (out->min == out->max)
+		out->deviation = 0; /* not the rounding error of the squares */
+	return true;
+}

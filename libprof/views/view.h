@@ -118,6 +118,19 @@ struct view_value view_value(const struct view *view, uint32_t node, uint32_t me
 /* What the counter saw in the threads chosen, or NULL. */
 const struct counter_record *view_counter(const struct view *view, uint32_t metric);
 
+/* Over the recordings of a merged profile; one that never reached the context counts as 0. */
+struct view_spread {
+	double min, mean, max, deviation;
+	uint32_t max_rank; /* PROF_NONE if that recording had no rank */
+};
+
+/*
+ * A merge keeps spreads for the unfiltered top-down tree with recursion folded, and for functions.
+ * False if it kept none that is about the value of @node.
+ */
+bool view_spread(const struct view *view, uint32_t node, uint32_t metric, enum view_scope scope,
+		 struct view_spread *out);
+
 static inline const struct view_function *view_function(const struct view *view, uint32_t node)
 {
 	return &view->functions.items[view->nodes.items[node].function];
