@@ -29,9 +29,11 @@ const lines = file => fs.readFileSync(file, "utf8").trimEnd().split("\n");
 const hostileNames = () => lines(exported("folded", "hostile"))
 	.map(line => line.slice("main;".length, line.lastIndexOf(" ")).replaceAll("\\x3b", ";"));
 
+const chooseTab = (page, title) => page.dispatchEvent(`#tabs >> text="${title}"`, "click");
+
 async function openPage(page, example, tab, ...options) {
 	await page.goto(pathToFileURL(exported("html", example, ...options)).href);
-	await page.getByRole("tab", { name: tab, exact: true }).click();
+	await chooseTab(page, tab);
 }
 
 // The given cells of each row in view, joined by "|".
@@ -88,7 +90,7 @@ const tests = {
 		const dot = await pointAt(page, 0.5, 4);
 
 		assert.equal(dot[0], "dot");
-		assert.equal(dot[1], "inlined \u00b7 solver \u00b7 /src/vec.h:5");
+		assert.equal(dot[1], "inlined \u00b7 solver \u00b7 vec.h:5");
 		assert.match(dot[2], /^Total: 600 ms \u00b1 .* ms \(60.0%, 600 samples\)$/);
 		assert.equal((await pointAt(page, 0.9, 1))[0], "worker");
 		await click(page);
@@ -104,7 +106,7 @@ const tests = {
 		await page.fill("#search", "exp(");
 		assert.match(await page.textContent("#status"), / 0.0%/);
 		await page.fill("#search", "exp");
-		await page.getByRole("tab", { name: "Top-down" }).click();
+		await chooseTab(page, "Top-down");
 		assert.deepEqual(await rows(page, ".name"), ["_start", "main", "solve", "exp"]);
 	},
 
@@ -113,14 +115,14 @@ const tests = {
 		assert.deepEqual((await rows(page, ".name", TOTAL, SELF)).slice(0, 6), [
 			"_start|770 ms|", "main|770 ms|", "solve|750 ms|", "dot (inlined)|600 ms|600 ms",
 			"exp|100 ms|100 ms", "solve|50.0 ms|"]);
-		await page.getByRole("tab", { name: "Bottom-up" }).click();
+		await chooseTab(page, "Bottom-up");
 		await page.click(".extent .row >> nth=0");
 		await page.click(".extent .row >> nth=1");
 		assert.deepEqual((await rows(page, ".name", SELF)).slice(0, 5), [
 			"dot (inlined)|800 ms", "solve|800 ms", "main|600 ms", "worker|200 ms", "exp|100 ms"]);
 		await page.click(".extent .row:has-text('50.0 ms')");
 		assert.ok((await rows(page, ".name", TOTAL, SELF)).includes("solve|50.0 ms|50.0 ms"));
-		await page.getByRole("tab", { name: "Flat" }).click();
+		await chooseTab(page, "Flat");
 		await page.click(".head >> text=Total");
 		assert.equal((await rows(page, ".name", TOTAL, SELF))[0], "solve|950 ms|50.0 ms");
 	},
@@ -145,13 +147,13 @@ const tests = {
 
 	// The page works out intervals itself, after its own choice of threads.
 	async intervals_agree_with_the_librarys(page) {
+		await openPage(page, "solver", "Flat", "--ignore", "worker");
 		for (const [metric, rank] of [["cputime"], ["cycles"], ["cycles", "0"], ["cycles", "1"],
 			["cycles_per_ms"], ["cycles_per_ms", "0"]]) {
 			const [head, ...body] = lines(exported("csv", "solver", "--by-function", "--ignore",
 				"worker", "-m", metric, ...(rank ? ["--rank", rank] : []))).map(l => l.split(","));
 			const column = head.indexOf(`"${metric} inclusive ci95"`);
 
-			await openPage(page, "solver", "Flat", "--ignore", "worker");
 			await page.selectOption("#metric", metric);
 			await page.selectOption("#rank", rank || "All");
 
@@ -178,7 +180,7 @@ const tests = {
 		await openPage(page, "hostile", "Flame graph");
 		assert.ok(hostileNames().includes((await pointAt(page, 0.5, 2))[0]));
 		for (const tab of ["Top-down", "Bottom-up", "Quality", "Flat"]) {
-			await page.getByRole("tab", { name: tab }).click();
+			await chooseTab(page, tab);
 			assert.equal(await page.locator("img").count(), 0);
 		}
 		assert.deepEqual(await page.locator(".extent .name").allTextContents(),
@@ -186,19 +188,39 @@ const tests = {
 		assert.match(await page.title(), /^="'<\/script><img/);
 	},
 
+	// Also prints the CPU time of each step on the page's thread.
 	async a_large_profile_makes_a_small_document(page) {
-		await openPage(page, "large", "Flame graph");
+		const session = await page.context().newCDPSession(page);
+		const seconds = async () => (await session.send("Performance.getMetrics")).metrics
+			.find(metric => metric.name === "TaskDuration").value;
+		const timed = async (what, step) => {
+			const before = await seconds();
+
+			await step();
+			console.log(`# ${what}: ${Math.round((await seconds() - before) * 1000)} ms`);
+			assert.ok(await page.locator("*").count() < 1000);
+		};
+
+		await page.goto("about:blank");
+		await session.send("Performance.enable", { timeDomain: "threadTicks" });
+		await timed("open", () => page.goto(pathToFileURL(exported("html", "large")).href));
 		assert.ok(await page.evaluate("tree.size") > 100000);
 		await page.locator("#flame").evaluate(flame => { flame.scrollTop = 4000 * 20; });
 		assert.equal((await pointAt(page, 0.1, 3))[0], "descend");
-		for (const tab of ["Top-down", "Bottom-up", "Flat"]) {
-			const start = Date.now();
-
-			await page.getByRole("tab", { name: tab }).click();
-			console.log(`# ${tab}: ${Date.now() - start} ms`);
-			assert.ok(await page.locator("*").count() < 1000);
-		}
+		await timed("zoom", () => click(page));
+		await timed("search", () => page.fill("#search", "d"));
+		await page.fill("#search", "");
+		for (const tab of ["Top-down", "Bottom-up", "Flat"])
+			await timed(tab, () => chooseTab(page, tab));
 		assert.equal((await rows(page, ".name", TOTAL))[0], "descend|50.0 s");
+	},
+
+	async a_crowd_of_ranks_is_summed(page) {
+		await openPage(page, "crowd", "Quality");
+		assert.match(await page.innerText("body"), /2.00 M calls[^]*The threads are summed/);
+		assert.ok(await page.isHidden("#rank"));
+		await openPage(page, "crowd", "Quality", "--rank", "0-9");
+		assert.equal(await page.locator("#rank option").count(), 11);
 	},
 
 	async speedscope_reads_threads_and_the_timeline(page) {
@@ -227,14 +249,18 @@ const tests = {
 	},
 };
 
-async function check(browser, name) {
+async function newPage(browser, trouble) {
 	const page = await browser.newPage({ viewport: { width: 1280, height: 720 } });
-	const trouble = [];
 
 	page.setDefaultTimeout(60000);
 	page.on("pageerror", error => trouble.push(error.stack));
 	page.on("dialog", dialog => trouble.push("a name ran as a script") && dialog.dismiss());
 	await page.route(/^https?:/, route => trouble.push(route.request().url()) && route.abort());
+	return page;
+}
+
+async function check(page, name, trouble) {
+	trouble.length = 0;
 	try {
 		await tests[name](page);
 	} catch (error) {
@@ -242,7 +268,6 @@ async function check(browser, name) {
 	}
 	if (process.env.SCREENSHOTS)
 		await page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}.png`) });
-	await page.close();
 	trouble.forEach(text => console.log(text.replace(/^/gm, "# ")));
 	return !trouble.length;
 }
@@ -264,10 +289,13 @@ async function main() {
 		.launch({ executablePath, args: OFFLINE });
 
 	try {
+		const trouble = [];
+		const page = await newPage(browser, trouble);
+
 		process.chdir(scratch);
-		execFileSync(path.join(__dirname, "save_examples"), ["solver", "hostile", "large"]);
+		execFileSync(path.join(__dirname, "save_examples"), ["solver", "hostile", "large", "crowd"]);
 		for (const [i, name] of names.entries()) {
-			const passed = await check(browser, name);
+			const passed = await check(page, name, trouble);
 
 			console.log(`${passed ? "ok" : "not ok"} ${i + 1} ${name}`);
 			process.exitCode ||= Number(!passed);

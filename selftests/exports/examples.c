@@ -263,6 +263,21 @@ static void build_large(struct prof_profile *profile)
 	}
 }
 
+static void build_crowd(struct prof_profile *profile)
+{
+	uint32_t metric = add_metric(profile, (struct prof_metric_desc){ .name = "calls" });
+
+	add_module(profile, "/opt/example/crowd", "");
+	while (profile->nodes.count <= 2000)
+		add_call(profile, PROF_ROOT, profile->nodes.count, "work", "");
+	for (uint32_t rank = 0; rank <= 1000; rank++) {
+		add_thread(profile, "crowd", rank, 1, 1);
+		for (uint32_t node = 1; node < profile->nodes.count; node++)
+			MUST(prof_profile_update(profile, rank, node, metric,
+						 (union prof_value){ .integer = 1 }));
+	}
+}
+
 void save_example(const char *name)
 {
 	struct prof_profile *profile;
@@ -274,6 +289,8 @@ void save_example(const char *name)
 		build_solver(profile);
 	else if (!strcmp(name, "hostile"))
 		build_hostile(profile);
+	else if (!strcmp(name, "crowd"))
+		build_crowd(profile);
 	else
 		build_large(profile);
 	snprintf(path, sizeof(path), "%s.prof", name);

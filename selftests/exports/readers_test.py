@@ -3,6 +3,7 @@
 """Gives the exports to pprof, pandas, PyYAML and our reader of HPCToolkit's databases."""
 
 import importlib
+import itertools
 import math
 import os
 import re
@@ -18,6 +19,7 @@ from typing import Any, Callable
 import hpctoolkit
 
 HERE = Path(__file__).resolve().parent
+PROFCTL = HERE / "../../bin/profctl"
 UNAVAILABLE = 77
 SOLVE = ("_start", "main", "solve")
 
@@ -36,8 +38,7 @@ def expect(expected: object, seen: object) -> None:
 
 
 def export(form: str, example: str, *options: str) -> Path:
-    run(HERE / "../../bin/profctl", "export", "--format", form, "-o", form, *options,
-        f"{example}.prof")
+    run(PROFCTL, "export", "--format", form, "-o", form, *options, f"{example}.prof")
     return Path(form)
 
 
@@ -183,6 +184,26 @@ def test_hpctoolkit_holds_hostile_names_as_ascii() -> None:
            taxonomy["roots"][0]["variants"]["Sum"]["formula"]["inclusive"]["standard"]["scope"])
     expect({name.encode().decode("ascii", "backslashreplace") for name in hostile_names()},
            {path[-1] for path in hostile.costs(metric, "function")})
+
+
+def cost_through(function: str, example: str) -> int:
+    lines = (line.rsplit(" ", 1) for line in export("folded", example).read_text().splitlines())
+    return sum(int(cost) for path, cost in lines if function in path.split(";"))
+
+
+def test_a_real_recording_reads_the_same_everywhere() -> None:
+    run(PROFCTL, "record", "--trace", "-o", "real.prof", "--", HERE / "workloads/phases")
+    cost = cost_through("second", "real")
+    assert cost > 0
+    expect(f"{cost}ns", pprof_top("-unit=ns", export("pprof", "real"))["second"][1])
+    real = database("real")
+    assert math.isclose(cost / 1e9, sum(seconds for path, seconds in real.costs(
+        "CPUTIME (sec)", "execution").items() if path[-1:] == ("second",)))
+    phases = [name for _, context in real.traces[1] for name in real.call_path(context)
+              if name in ("first", "second")]
+    expect(["first", "second"], [name for name, _ in itertools.groupby(phases)])
+    export("flat", "real").rename("flattened.prof")
+    assert cost_through("spin", "flattened") > cost
 
 
 def test_our_reader_notices_damage() -> None:

@@ -8,6 +8,7 @@
 const FRAME_HEIGHT = 20;
 const NARROWEST = 0.4; // pixels
 const MODULE_HUES = [62, 245, 140, 98, 295, 195, 355];
+const OTHER_MODULES = d3.hcl(75, 10, 80);
 const SPECIAL_COLOURS = { marker: "#c9ccd1", partial: "#ff6f66", match: "#f060f0" };
 
 class Flame {
@@ -29,7 +30,7 @@ class Flame {
 		this.zoom(this.total[this.focus] > 0 ? this.focus : 0);
 	}
 
-	// The costliest modules get the hues that are easiest to tell apart.
+	// The costliest modules get a colour each.
 	chooseColours() {
 		const { functions, func } = this.tree;
 		const costs = new Map();
@@ -43,11 +44,13 @@ class Flame {
 
 		const modules = [...costs.keys()].sort((a, b) => costs.get(b) - costs.get(a));
 
-		this.hues = new Map(modules.map((module, i) =>
-			[module, MODULE_HUES[i % MODULE_HUES.length] + 17 * Math.floor(i / MODULE_HUES.length)]));
-		d3.select("#legend").selectAll("span").data(modules.slice(0, MODULE_HUES.length))
-			.join("span").text(module => module)
-			.style("border-color", module => d3.hcl(this.hues.get(module), 35, 80));
+		this.colours = new Map(modules.slice(0, MODULE_HUES.length)
+			.map((module, i) => [module, d3.hcl(MODULE_HUES[i], 35, 80)]));
+
+		const others = modules.length > this.colours.size ? [["others", OTHER_MODULES]] : [];
+
+		d3.select("#legend").selectAll("span").data([...this.colours, ...others]).join("span")
+			.text(([module]) => module).style("border-color", ([, colour]) => colour);
 	}
 
 	colour(node) {
@@ -60,10 +63,10 @@ class Flame {
 			return func.name === "[partial]" ? SPECIAL_COLOURS.partial : SPECIAL_COLOURS.marker;
 
 		const shade = (index * 0.618) % 1;
-		const inlined = this.tree.inlined[node];
+		const { h, c, l } = this.colours.get(func.module) || OTHER_MODULES;
+		const [chroma, lightness] = this.tree.inlined[node] ? [0.6 * c, l + 5] : [c, l - 2];
 
-		return d3.hcl(this.hues.get(func.module) + 14 * shade - 7, inlined ? 22 : 35,
-			(inlined ? 85 : 78) + 8 * shade).toString();
+		return d3.hcl(h + 14 * shade - 7, chroma, lightness + 8 * shade).toString();
 	}
 
 	zoom(node) {

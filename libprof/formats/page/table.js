@@ -175,7 +175,7 @@ class Table {
 			.style("padding-left", row => `${Math.max(row.depth - shift, 0) * 9}px`)
 			.text(row => func(row).name + (row.inlined ? " (inlined)" : ""));
 		lines.append("div").attr("class", "module").text(row => func(row).module);
-		lines.append("div").attr("class", "source").attr("title", row => source(func(row)))
-			.text(row => source(func(row)).replace(/.*\//, ""));
+		lines.append("div").attr("class", "source").attr("title", row => func(row).file)
+			.text(row => source(func(row)));
 	}
 }

@@ -31,5 +31,5 @@ function interval(cost, unit) {
 }
 
 function source(func) {
-	return func.file && func.line ? `${func.file}:${func.line}` : func.file || "";
+	return func.file.replace(/.*\//, "") + (func.file && func.line ? `:${func.line}` : "");
 }
