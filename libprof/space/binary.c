@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/util.h"
@@ -117,6 +118,24 @@ void binary_close(struct binary *binary)
 	if (binary)
 		release(binary->debug);
 	release(binary);
+}
+
+void binary_rest(struct binary *binary)
+{
+	symtab_release(&binary->symtab);
+	dwarf_cfi_end(binary->eh_frame);
+	dwarf_end(binary->dwarf);
+	binary->eh_frame = NULL;
+	binary->dwarf = NULL;
+	binary->tried.symtab = binary->tried.eh_frame = binary->tried.dwarf = false;
+	/* Closing it is the only way to free what libelf has decompressed. */
+	if (binary->debug && binary->debug->dwarf && !access(binary->debug->path, R_OK)) {
+		release(binary->debug);
+		binary->debug = NULL;
+		binary->tried.debug = binary->tried.download = false;
+	}
+	if (!binary->copy)
+		madvise((void *)binary->bytes, binary->size, MADV_DONTNEED);
 }
 
 static bool was_overwritten(struct binary *binary)
@@ -237,7 +256,7 @@ const char *binary_plt_at(const struct binary *binary, uint64_t address, GElf_Sh
 static void hide_unused_sections(struct binary *binary)
 {
 	static const char *const unused[] = { ".debug_loc",	".debug_loclists", ".debug_macro",
-					      ".debug_macinfo", ".debug_pubnames", ".debug_types" };
+					      ".debug_macinfo", ".debug_pubnames", ".debug_types", ".debug_aranges" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(unused); i++) {
 		GElf_Shdr header;

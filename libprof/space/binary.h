@@ -63,6 +63,9 @@ Elf_Scn *binary_section(const struct binary *binary, const char *name, GElf_Shdr
 /* The name of the procedure linkage table that holds @address, or NULL. */
 const char *binary_plt_at(const struct binary *binary, uint64_t address, GElf_Shdr *header);
 
+/* Gives back the memory that reading it has taken. Pointers into its tables become void. */
+void binary_rest(struct binary *binary);
+
 /* The file's own debugging data, or NULL. The first call decompresses it. */
 Dwarf *binary_dwarf(struct binary *binary);
 /* The unwind rules at @address from .eh_frame, for the caller to free(), or NULL. */

@@ -76,7 +76,7 @@ static const struct symbol *symtab_before(const struct symtab *table, uint64_t a
 	return low ? &table->symbols.items[low - 1] : NULL;
 }
 
-static bool is_code(Elf *elf, const GElf_Sym *symbol)
+static bool is_code(const struct binary *binary, const GElf_Sym *symbol)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);
 	GElf_Shdr section;
@@ -86,8 +86,8 @@ static bool is_code(Elf *elf, const GElf_Sym *symbol)
 	if (type != STT_NOTYPE)
 		return type == STT_FUNC || type == STT_GNU_IFUNC;
 	/* Assembly often leaves out the type. Its local labels are not functions. */
-	return (symbol->st_size || GELF_ST_BIND(symbol->st_info) != STB_LOCAL) &&
-	       gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) &&
+	return (symbol->st_size || symbol->st_value == binary->header.e_entry || GELF_ST_BIND(symbol->st_info) != STB_LOCAL) &&
+	       gelf_getshdr(elf_getscn(binary->elf, symbol->st_shndx), &section) &&
 	       (section.sh_flags & SHF_EXECINSTR);
 }
 
@@ -112,10 +112,11 @@ static bool read_symbols(struct symtab *table, const struct binary *binary, cons
 					   .size = (uint32_t)symbol.st_size,
 					   .rank = rank_of(&symbol) };
 
-		if (!is_code(binary->elf, &symbol))
+		if (!is_code(binary, &symbol))
 			continue;
 		function.name = elf_strptr(binary->elf, header.sh_link, symbol.st_name);
-		if (function.name && symtab_add(table, &function))
+		/* On arm64, $x marks where code begins. */
+		if (function.name && function.name[0] != '$' && symtab_add(table, &function))
 			break;
 	}
 	return true;

@@ -58,8 +58,10 @@ int name_by_kallsyms(struct batch *batch, const char *path)
 	const struct nearest *last = nearest;
 	FILE *file = fopen(path, "re");
 	int ret = nearest ? 0 : -ENOMEM;
+	char buffer[16 << 10];
 
-	if (file && !ret)
+	/* /proc suggests reads of 1 KiB. */
+	if (file && !ret && !setvbuf(file, buffer, _IOFBF, sizeof(buffer)))
 		ret = read_kallsyms(batch, file, nearest);
 	for (size_t i = 0; !ret && i < batch->count; i++) {
 		struct query *query = &batch->queries[i];

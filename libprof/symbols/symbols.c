@@ -202,6 +202,9 @@ int symbolizer_run(struct symbolizer *symbolizer)
 			continue;
 		image = space_image(symbolizer->space, index);
 		ret = name_batch(&batch, image, symbolizer->flags);
+		/* So the peak is that of the largest file, not of all together. */
+		if (image->binary)
+			binary_rest(image->binary);
 		for (size_t i = 0; image->kind == IMAGE_ANONYMOUS && i < batch.count; i++)
 			if (!batch.queries[i].function)
 				symbolizer->queries.items[kept++] = batch.queries[i];

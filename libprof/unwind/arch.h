@@ -52,6 +52,9 @@ enum call_kind {
 /* The call that would return to @address. Sets @target for a direct one. */
 enum call_kind arch_call_before(const struct binary *binary, uint64_t address, uint64_t *target);
 
+/* @address, or the next instruction's if the one there only marks a branch target. */
+uint64_t arch_skip_landing_pad(const struct binary *binary, uint64_t address);
+
 /* Whether @address is in the code that a signal handler returns to. */
 bool arch_in_sigreturn(const struct binary *binary, uint64_t address);
 /* Where that code finds an interrupted register, from its stack pointer. */

@@ -13,6 +13,7 @@
 #define SVC_0 0xd4000001
 #define MOV_X0_X19 0xaa1303e0
 #define PUSH_X16_X30 0xa9bf7bf0
+#define SUB_SP_X12 0xcb2c63ff
 #define BTI_C 0xd503245f
 #define PROLOGUE_REACH 128
 
@@ -36,6 +37,11 @@ static int64_t signed_field(uint32_t word, int lowest, int width)
 static bool is_hint(uint32_t word)
 {
 	return (word & 0xfffff01f) == 0xd503201f;
+}
+
+uint64_t arch_skip_landing_pad(const struct binary *binary, uint64_t address)
+{
+	return address + (is_hint(instruction(binary, address)) ? 4 : 0);
 }
 
 enum call_kind arch_call_before(const struct binary *binary, uint64_t address, uint64_t *target)
@@ -65,8 +71,7 @@ uint64_t arch_signal_slot(unsigned int reg)
 
 bool arch_is_fibre_exit(const struct binary *binary, uint64_t address)
 {
-	if (is_hint(instruction(binary, address)))
-		address += 4;
+	address = arch_skip_landing_pad(binary, address);
 	return instruction(binary, address) == MOV_X0_X19 &&
 	       instruction(binary, address + 4) >> 25 == 0x5a; /* cbz or cbnz */
 }
@@ -102,8 +107,7 @@ uint64_t arch_jump_target(const struct binary *binary, uint64_t address)
 {
 	uint32_t word;
 
-	if (is_hint(instruction(binary, address)))
-		address += 4;
+	address = arch_skip_landing_pad(binary, address);
 	word = instruction(binary, address);
 	return word >> 26 == 5 ? address + 4 * signed_field(word, 0, 26) : 0;
 }
@@ -114,8 +118,10 @@ static uint64_t immediate(uint32_t word)
 }
 
 /* How far an instruction lowers the stack pointer. */
-static uint64_t allocated_by(uint32_t word)
+static uint64_t allocated_by(uint32_t word, uint32_t previous)
 {
+	if (word == SUB_SP_X12 && (previous & 0xffe0001f) == 0xd280000c) /* mov x12, #N */
+		return previous >> 5 & 0xffff;
 	if ((word & 0xff8003ff) == 0xd10003ff) /* sub sp, sp, #N */
 		return immediate(word);
 	if ((word & 0xffc003e0) == 0xa98003e0 || (word & 0xffc003e0) == 0x6d8003e0)
@@ -127,10 +133,8 @@ static uint64_t allocated_by(uint32_t word)
 
 static bool is_leaving(const struct binary *binary, uint64_t address)
 {
-	uint32_t word = instruction(binary, address);
+	uint32_t word = instruction(binary, arch_skip_landing_pad(binary, address));
 
-	if (is_hint(word))
-		word = instruction(binary, address + 4);
 	return (word & 0xfffff000) == 0xd65f0000; /* ret, retaa, retab */
 }
 
@@ -151,7 +155,7 @@ enum frame_state arch_frame_state(const struct binary *binary, uint64_t start, u
 				return FRAME_LIKELY;
 			return size_here == *above ? FRAME_PUSHED : FRAME_NEVER;
 		}
-		size += allocated_by(word);
+		size += allocated_by(word, instruction(binary, at - 4));
 		if (at < address)
 			size_here = size;
 	}

@@ -84,14 +84,14 @@ uint64_t arch_signal_slot(unsigned int reg)
 	return offsetof(ucontext_t, uc_mcontext.gregs) + slots[reg] * sizeof(greg_t);
 }
 
-static uint64_t skip_endbr(const struct binary *binary, uint64_t address)
+uint64_t arch_skip_landing_pad(const struct binary *binary, uint64_t address)
 {
 	return address + (has_code(binary, address, ENDBR64) ? 4 : 0);
 }
 
 bool arch_is_fibre_exit(const struct binary *binary, uint64_t address)
 {
-	return has_code(binary, skip_endbr(binary, address), "\x48\x89\xdc"); /* mov %rbx, %rsp */
+	return has_code(binary, arch_skip_landing_pad(binary, address), "\x48\x89\xdc"); /* mov %rbx, %rsp */
 }
 
 int arch_plt_pushed(const struct binary *binary, const GElf_Shdr *plt, const char *name,
@@ -114,7 +114,7 @@ uint64_t arch_plt_slot(const struct binary *binary, const GElf_Shdr *plt, uint64
 {
 	/* An entry that binds nothing lazily is a jump and a nop, in 8 bytes. */
 	uint64_t size = has_code(binary, plt->sh_addr + 6, "\x66\x90") ? 8 : 16;
-	uint64_t jump = skip_endbr(binary, address - (address - plt->sh_addr) % size);
+	uint64_t jump = arch_skip_landing_pad(binary, address - (address - plt->sh_addr) % size);
 
 	jump += has_code(binary, jump, "\xf2");
 	return has_code(binary, jump, "\xff\x25") ? relative_to(binary, jump + 6) : 0;
@@ -122,7 +122,7 @@ uint64_t arch_plt_slot(const struct binary *binary, const GElf_Shdr *plt, uint64
 
 uint64_t arch_jump_target(const struct binary *binary, uint64_t address)
 {
-	address = skip_endbr(binary, address);
+	address = arch_skip_landing_pad(binary, address);
 	return has_code(binary, address, "\xe9") ? relative_to(binary, address + 5) : 0;
 }
 

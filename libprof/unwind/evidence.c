@@ -158,6 +158,8 @@ static bool leads_to_record(struct walk *walk, uint64_t pc, uint64_t sp, uint64_
 		if (rule->kind != RULE_PLAIN)
 			return rule->kind == RULE_TABLE && rule->cfa_reg == REGS_FP;
 		sp += rule->cfa_offset;
+		if (ARCH_LINK != ARCH_NO_REG && sp + rule->where[REGS_FP] == fp)
+			return true;
 		if (sp > fp || !stack_read(&walk->stack, sp + rule->return_offset, &pc))
 			break;
 	}
@@ -171,7 +173,9 @@ static bool may_skip_a_caller(struct walk *walk, const struct subject *subject,
 	for (uint64_t slot = at->sp; slot < MIN(fp, at->sp + SCAN_BYTES); slot += sizeof(slot)) {
 		struct candidate between = weigh_slot(walk, subject, 0, slot);
 
-		if (between.weight < MAY_CALL_US || between.target < framed->target)
+		/* A tail call leaves another function's return address, but only at the very top. */
+		if (between.weight < (at->interrupted && slot <= at->sp + 8 ? CALLS_OTHER : MAY_CALL_US) ||
+		    between.target < framed->target)
 			continue;
 		if ((at->interrupted && between.target > framed->target) ||
 		    leads_to_record(walk, between.pc, slot + sizeof(slot), fp))
@@ -204,15 +208,23 @@ static struct candidate choose_by_prologue(enum frame_state state, struct candid
 }
 
 /* For generated code, and for stripped files. */
-static struct candidate choose_blind(struct candidate frameless, struct candidate pushed,
-				     struct candidate framed)
+static struct candidate choose_blind(const struct subject *subject, struct candidate frameless,
+				     struct candidate pushed, struct candidate framed)
 {
 	struct candidate inner = pushed.weight >= MAY_CALL_US ? pushed : frameless;
+	uint64_t above;
 
-	if (inner.weight < MAY_CALL_US || (ARCH_LINK != ARCH_NO_REG && inner.pc == framed.pc))
+	if (inner.weight < MAY_CALL_US)
 		return framed.weight >= MAY_CALL_US ? framed : (struct candidate){};
-	if (framed.weight < MAY_CALL_US)
+	if (framed.weight < MAY_CALL_US || inner.rule == RULE_ID_RECORD_AT_SP)
 		return inner;
+	/* A link register that has been saved and not used since; or else this is recursion. */
+	if (ARCH_LINK != ARCH_NO_REG && inner.pc == framed.pc) {
+		if (inner.target && arch_frame_state(subject->binary, inner.target, UINT64_MAX,
+						     subject->address, &above) == FRAME_ABSENT)
+			return inner;
+		return framed;
+	}
 	/* Two direct calls: we are in the function that starts later. */
 	if (inner.target && framed.target && inner.target != framed.target)
 		return inner.target > framed.target ? inner : framed;
@@ -226,7 +238,7 @@ static void place_caller(struct walk *walk, struct cursor *at)
 	uint64_t fp, sp;
 
 	if (rule->kind != RULE_PLAIN || rule->return_offset != rule->where[REGS_FP] + 8 ||
-	    !stack_read(&walk->stack, at->sp - FRAME_RECORD_SIZE, &fp))
+	    !stack_read(&walk->stack, walk_current(walk)->anchor - FRAME_RECORD_SIZE, &fp))
 		return;
 	/* If the caller has a record too, that says where its frame ends, and its rule the size. */
 	sp = fp - rule->where[REGS_FP] - rule->cfa_offset;
@@ -254,16 +266,23 @@ static struct candidate choose(struct walk *walk, const struct subject *subject,
 		enum frame_state state = arch_frame_state(subject->binary, symbol->start, end,
 							  subject->address, above);
 
+		/* The link register may be left from one of the function's own calls. */
+		if (ARCH_LINK != ARCH_NO_REG &&
+		    frameless.pc - at->pc + subject->address - symbol->start <= end - symbol->start &&
+		    (state == FRAME_NEVER || frameless.weight < CALLS_US))
+			frameless.weight = NO_CALL;
 		/* A function that has a record makes its calls with it. */
 		if (!at->interrupted && state != FRAME_NEVER)
 			return framed;
 		/* Only a function that has a record shows that it is the copy that fell short. */
-		if (state == FRAME_NEVER && frameless.pc)
+		if (state == FRAME_NEVER && (frameless.pc || !at->interrupted))
 			walk->stack.missing = 0;
 		return choose_by_prologue(state, frameless, pushed, framed);
 	}
-	best = choose_blind(frameless, pushed, framed);
-	if (best.rule == RULE_ID_RECORD_AT_FP && may_skip_a_caller(walk, subject, at, fp, &best))
+	best = choose_blind(subject, frameless, pushed, framed);
+	if (best.rule == RULE_ID_RECORD_AT_FP &&
+	    (may_skip_a_caller(walk, subject, at, fp, &best) ||
+	     (frameless.weight && leads_to_record(walk, frameless.pc, at->sp + ARCH_CALL_PUSH, fp))))
 		best.weight = NO_CALL;
 	return best;
 }
@@ -289,9 +308,9 @@ enum prof_partial walk_by_evidence(struct walk *walk, struct cursor *at)
 		return why;
 	if (best.rule != RULE_ID_FRAMELESS && above)
 		at->sp += above - FRAME_RECORD_SIZE;
-	if (best.rule != RULE_ID_FRAMELESS && ARCH_LINK != ARCH_NO_REG)
+	else if (best.rule != RULE_ID_FRAMELESS && ARCH_LINK != ARCH_NO_REG)
 		place_caller(walk, at);
-	if (best.weight < CALLS_US && !above && !walk->doubtful_from)
+	if (best.weight < CALLS_US && (!subject.symbol || best.rule == RULE_ID_FRAMELESS) && !walk->doubtful_from)
 		walk->doubtful_from = walk->steps.count;
 	return PROF_PATH_COMPLETE;
 }

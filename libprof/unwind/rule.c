@@ -10,6 +10,8 @@
 #define ENTRY_REACH 256
 /* The most code that the C library leaves without unwind data around the clone system call. */
 #define CLONE_GAP 32
+/* Leaves room to add two offsets in 32 bits. */
+#define MAX_OFFSET (1ULL << 30)
 
 /* Where the tables say that a register of the caller is. */
 struct location {
@@ -27,7 +29,7 @@ struct location {
 
 static bool fits(Dwarf_Word offset)
 {
-	return (int64_t)offset == (int32_t)offset;
+	return offset + MAX_OFFSET < 2 * MAX_OFFSET;
 }
 
 static struct location locate(Dwarf_Frame *frame, int reg)
@@ -102,6 +104,25 @@ static bool compile_registers(Dwarf_Frame *frame, struct rule *rule)
 	return !(from_cfa && rule->from_fp);
 }
 
+/*
+ * No frame saves its return address above itself. Tables that say so, as glibc's do for arm64's lazy
+ * binder, have missed what the PLT pushed before the function began.
+ */
+static void include_return_slot(struct rule *rule)
+{
+	int32_t missed = (int32_t)roundup(rule->return_offset + sizeof(uint64_t), 16);
+
+	rule->cfa_offset += missed;
+	rule->return_offset -= missed;
+	for (int reg = 0; reg < REGS_PC; reg++)
+		if ((rule->changed & ~rule->moved) >> reg & 1)
+			rule->where[reg] -= missed;
+	if (!rule->cfa_offset) {
+		rule->return_reg = ARCH_LINK;
+		rule->changed = rule->moved = 0;
+	}
+}
+
 static enum rule_kind compile_frame(Dwarf_Frame *frame, int column, struct rule *rule)
 {
 	struct location at = locate(frame, column);
@@ -118,6 +139,8 @@ static enum rule_kind compile_frame(Dwarf_Frame *frame, int column, struct rule 
 		return RULE_LIBUNWIND;
 	rule->return_reg = ARCH_NO_REG;
 	rule->return_offset = at.where;
+	if (ARCH_LINK != ARCH_NO_REG && at.where == 8 && rule->cfa_reg == REGS_SP)
+		include_return_slot(rule);
 	if (rule->cfa_reg != REGS_SP || rule->cfa_offset <= 0 || rule->cfa_indirect ||
 	    rule->from_fp || rule->interrupts || rule->changed >> REGS_SP & 1)
 		return RULE_TABLE;
@@ -221,6 +244,9 @@ void rule_compile(struct binary *binary, uint64_t address, bool interrupted, str
 	if (!binary || binary->header.e_machine != ARCH_MACHINE ||
 	    gelf_getclass(binary->elf) != ELFCLASS64 || !binary_intact(binary))
 		return;
+	/* Assembly often says how it was entered only after its landing pad. */
+	if (interrupted && fde_start_before(binary, address) == address)
+		address = arch_skip_landing_pad(binary, address);
 	found = compile_tables(binary, address, rule);
 	if ((!found || rule->interrupts) && arch_in_sigreturn(binary, resume)) {
 		*rule = (struct rule){ .kind = RULE_SIGNAL,
