@@ -50,12 +50,35 @@ static bool adopt(struct view *view, const char **text)
 	return id >= 0;
 }
 
+/* The length of @name without the suffixes of a compiler's copies, which vary between builds. */
+static size_t original_length(const char *name)
+{
+	static const char *const suffixes[] = { " [clone .", ".isra.", ".constprop.", ".part.",
+						".lto_priv.", ".llvm.", ".cold" };
+	size_t length = strlen(name);
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		const char *found = strstr(name, suffixes[i]);
+
+		if (found && found > name)
+			length = MIN(length, (size_t)(found - name));
+	}
+	return length;
+}
+
+static uint64_t key_of(const struct view_opts *opts, const struct view_function *function)
+{
+	if (opts->by_line && *function->file && function->line)
+		return hash_text(FNV_BASIS + function->line * FNV_PRIME, function->file);
+	return hash_text(hash_text(FNV_BASIS, function->name),
+			 opts->names_only ? "" : text_basename(function->module));
+}
+
 static int enter_function(struct namer *namer, struct view_function function, uint32_t *id)
 {
 	struct view *view = namer->view;
 
-	function.key = hash_text(hash_text(FNV_BASIS, function.name),
-				 namer->opts->names_only ? "" : text_basename(function.module));
+	function.key = key_of(namer->opts, &function);
 	*id = map_get(&view->function_ids, function.key);
 	if (*id != MAP_ABSENT)
 		return 0;
@@ -83,7 +106,7 @@ static int name_frame(struct namer *namer, uint32_t id)
 		return -ENOMEM;
 	namer->chain_of[id] = start;
 	for (uint32_t depth = 0; !ret && depth < chain_length(namer, frame); depth++) {
-		char buffer[FRAME_NAME_SIZE];
+		char buffer[FRAME_NAME_SIZE], *original = NULL;
 		struct view_function function = {
 			.name = frame_name(profile, frame, depth, buffer),
 			.module = "",
@@ -94,11 +117,19 @@ static int name_frame(struct namer *namer, uint32_t id)
 		if (frame->module != PROF_NONE)
 			function.module = profile->modules.items[frame->module].path;
 		if (frame->nr_symbols) {
-			function.file = profile->symbols.items[frame->first_symbol + depth].file;
-			function.line =
-				profile->symbols.items[frame->first_symbol + depth].start_line;
+			const struct prof_symbol *symbol =
+				&profile->symbols.items[frame->first_symbol + depth];
+
+			function.file = symbol->file;
+			function.line = namer->opts->by_line ? symbol->line : symbol->start_line;
 		}
-		ret = enter_function(namer, function, &namer->chains.items[start + depth]);
+		if (namer->opts->join_clones)
+			function.name = original =
+				strndup(function.name, original_length(function.name));
+		ret = function.name ?
+			      enter_function(namer, function, &namer->chains.items[start + depth]) :
+			      -ENOMEM;
+		free(original);
 	}
 	return ret;
 }

@@ -91,6 +91,7 @@ static int by_falling_weight(const void *left, const void *right)
 static int find_candidates(struct outliner *outliner)
 {
 	const struct view *view = outliner->view;
+	const struct outline_opts *opts = outliner->opts;
 	struct entry *entries = outliner->entries;
 
 	/* A parent weighs at least what its children do, so the heaviest nodes form a tree. */
@@ -98,13 +99,14 @@ static int find_candidates(struct outliner *outliner)
 		struct entry *entry = &entries[node];
 		struct entry *above = &entries[view->nodes.items[node].parent];
 
-		entry->weight = fmax(entry->weight, weigh(outliner, node, outliner->opts->scope));
+		entry->weight = fmax(entry->weight, opts->worth ? opts->worth(opts->data, node) :
+								  weigh(outliner, node, opts->scope));
 		above->weight = fmax(above->weight, entry->weight);
 		entry->place = PROF_NONE;
 		if (!entry->weight)
 			continue;
 		outliner->out->left_out++;
-		if (entry->weight >= outliner->opts->min_share &&
+		if (entry->weight >= opts->min_share &&
 		    !array_append(&outliner->candidates,
 				  ((struct candidate){ entry->weight, node })))
 			return -ENOMEM;

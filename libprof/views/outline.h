@@ -5,11 +5,16 @@
 
 #include "views/view.h"
 
+/* With a heading, they fill a usual terminal. */
+#define OUTLINE_SCREEN_ROWS 30
+
 struct outline_opts {
 	enum view_shape shape;
 	enum view_scope scope;
 	const uint32_t *metrics; /* a row is worth its largest share in those that add up */
 	uint32_t nr_metrics;
+	view_measure worth; /* replaces that, unless it is NULL */
+	const void *data;
 	double min_share;
 	uint32_t max_rows;  /* 0 for no limit; a limit also shortens chains of single calls */
 	uint32_t max_depth; /* 0 for no limit */

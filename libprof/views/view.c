@@ -133,7 +133,7 @@ static int by_falling_value(const void *left, const void *right)
 		       strcmp(a->function->module, b->function->module);
 }
 
-int view_sort(struct view *view, uint32_t metric, enum view_scope scope)
+int view_sort_by(struct view *view, view_measure measure, const void *data)
 {
 	struct sibling *siblings = calloc(view->nodes.count, sizeof(*siblings));
 	struct view_node *nodes = view->nodes.items;
@@ -147,10 +147,8 @@ int view_sort(struct view *view, uint32_t metric, enum view_scope scope)
 		if (*link == PROF_NONE || nodes[*link].next_sibling == PROF_NONE)
 			continue;
 		for (uint32_t node = *link; node != PROF_NONE; node = nodes[node].next_sibling) {
-			struct view_value value = view_value(view, node, metric, scope);
-
 			siblings[count++] = (struct sibling){
-				.value = value.measured ? fabs(value.value) : -1,
+				.value = measure(data, node),
 				.function = view_function(view, node),
 				.node = node,
 			};
@@ -164,6 +162,25 @@ int view_sort(struct view *view, uint32_t metric, enum view_scope scope)
 	}
 	free(siblings);
 	return 0;
+}
+
+struct sort_key {
+	const struct view *view;
+	uint32_t metric;
+	enum view_scope scope;
+};
+
+static double size_of_value(const void *data, uint32_t node)
+{
+	const struct sort_key *key = data;
+	struct view_value value = view_value(key->view, node, key->metric, key->scope);
+
+	return value.measured ? fabs(value.value) : -1;
+}
+
+int view_sort(struct view *view, uint32_t metric, enum view_scope scope)
+{
+	return view_sort_by(view, size_of_value, &(struct sort_key){ view, metric, scope });
 }
 
 uint32_t view_next(const struct view *view, uint32_t node, bool descend, uint32_t *depth)

@@ -41,6 +41,8 @@ struct view_opts {
 	bool fold_recursion;
 	bool no_inline;	 /* charge inlined code to the function that it is in */
 	bool names_only; /* functions of one name are one, whatever their modules */
+	bool join_clones; /* "f.isra.0" and "f() [clone .cold]" are the functions they came from */
+	bool by_line;	  /* each source line counts as a function, whose line is that one */
 
 	/*
 	 * A whole bottom-up tree can be quadratic in the profile. Callers are listed only for nodes
@@ -138,6 +140,10 @@ static inline const struct view_function *view_function(const struct view *view,
 
 /* Relinks every node's children by falling value, then by name. Indices do not change. */
 int view_sort(struct view *view, uint32_t metric, enum view_scope scope);
+
+/* The same by any measure of a node. */
+typedef double (*view_measure)(const void *data, uint32_t node);
+int view_sort_by(struct view *view, view_measure measure, const void *data);
 
 /*
  * Walks depth first with no stack: returns the node after @node, or PROF_NONE at the end, and keeps

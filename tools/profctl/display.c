@@ -167,6 +167,15 @@ int print_json(json_t *document, struct prof_error *err)
 	return 0;
 }
 
+bool percent_option(const char *option, const char *text, double most, double *out)
+{
+	const char *sign = strchrnul(text, '%');
+	bool ends = !*sign || !sign[1 + strspn(sign + 1, " ")];
+
+	return cli_real(option, ends ? label_of("%.*s", (int)(sign - text), text).text : text, 0,
+			most, out);
+}
+
 int input_path(int argc, char **argv, const char **path)
 {
 	*path = optind < argc ? argv[optind] : DEFAULT_PROFILE;

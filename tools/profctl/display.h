@@ -6,7 +6,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "views/view.h"
+#include "views/outline.h"
 
 /* A short text that is returned by value, to be used within one expression or copied. */
 struct label {
@@ -35,6 +35,9 @@ void print_total(const struct view *view, uint32_t metric);
 void list_append(json_t **list, json_t *item);
 /* Prints and frees @document; NULL stands for a lack of memory. */
 int print_json(json_t *document, struct prof_error *err);
+
+/* cli_real() from 0 to @most, where a percent sign may follow. */
+bool percent_option(const char *option, const char *text, double most, double *out);
 
 /* The one profile that a command reads. Returns 0, or an exit status after a message. */
 int input_path(int argc, char **argv, const char **path);
@@ -79,10 +82,14 @@ bool terminal_option(struct terminal *terminal, int option, const char *argument
 void terminal_open(struct terminal *terminal);
 void terminal_close(struct terminal *terminal);
 void terminal_style(const struct terminal *terminal, enum style style);
-enum style style_of_share(double share);
 
-/* Returns the columns that it took. */
-int print_indent(uint32_t depth);
+#define SHARE_WIDTH 23
+
+/* A cell: the amount, its share and the interval, then a mark if it is thin. Returns its width. */
+int print_value(const struct terminal *terminal, const struct prof_metric_desc *desc,
+		const struct view_value *value, int width);
+/* A gap in a tree whose other rows have @width columns of cells. */
+void print_gap(const struct outline_row *row, int width);
 /* Ends a row of a tree with its indented function, cut to fit what @used columns have left. */
 void print_function(const struct terminal *terminal, const struct view *view, uint32_t node,
 		    uint32_t depth, int used);

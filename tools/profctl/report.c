@@ -6,7 +6,6 @@
 #include "commands.h"
 #include "selection.h"
 
-#define DEFAULT_ROWS 30
 #define DEFAULT_METRICS 3
 #define TREE_MIN_SHARE 0.005
 
@@ -85,7 +84,7 @@ static bool take_option(struct request *request, int option, const char *argumen
 	case OPT_DEPTH:
 		return cli_integer("--depth", argument, 1, UINT32_MAX, &request->depth);
 	case OPT_MIN_PERCENT:
-		return cli_real("--min-percent", argument, 0, 100, &request->min_percent);
+		return percent_option("--min-percent", argument, 100, &request->min_percent);
 	case OPT_HOT_PATH:
 		request->report.outline.hot_path = true;
 		return true;
@@ -190,7 +189,7 @@ static void settle(struct request *request, const struct prof_profile *profile)
 	outline->metrics = request->metrics.items;
 	outline->nr_metrics = request->metrics.count;
 	outline->max_depth = request->depth;
-	outline->max_rows = request->rows ?: (fitted && !outline->hot_path ? DEFAULT_ROWS : 0);
+	outline->max_rows = request->rows ?: (fitted && !outline->hot_path ? OUTLINE_SCREEN_ROWS : 0);
 	outline->from_main = !request->all;
 	if (request->min_percent >= 0)
 		outline->min_share = request->min_percent / 100;

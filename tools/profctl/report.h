@@ -4,7 +4,6 @@
 #define PROFCTL_REPORT_H
 
 #include "display.h"
-#include "views/outline.h"
 
 struct report {
 	struct terminal terminal;

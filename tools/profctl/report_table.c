@@ -4,7 +4,6 @@
 
 #include "report.h"
 
-#define SHARE_WIDTH 23
 #define ESTIMATE_WIDTH 20
 #define SPREAD_FORMAT " %9s %9s %9s %6s %9s %9s"
 
@@ -30,34 +29,14 @@ static int width_of(const struct table *table, uint32_t metric, enum view_scope 
 		   (int)strlen(title_of(table, metric, scope).text));
 }
 
-static struct label cell_of(const struct prof_metric_desc *desc, const struct view_value *value)
-{
-	double points = 100 * value->share_ci95;
-
-	if (!value->measured)
-		return label_of("-");
-	if (isnan(value->share))
-		return estimate_label(desc, value);
-	if (!value->value)
-		return label_of("%-13s", "    .");
-	return label_of("%s %5.1f%% %-6s", amount_label(desc, value->value).text, 100 * value->share,
-			!points ? "" : label_of("+-%.*f", points < 99.9, fmax(points, 0.1)).text);
-}
-
 static int print_cell(struct table *table, uint32_t node, uint32_t metric, enum view_scope scope)
 {
 	struct view_value value = view_value(table->view, node, metric, scope);
-	bool thin = value.thin && value.value;
-	int used;
 
-	table->any_thin |= thin;
+	table->any_thin |= value.thin && value.value;
 	table->any_interval |= value.ci95 > 0;
-	terminal_style(&table->report->terminal, thin ? STYLE_FAINT : style_of_share(value.share));
-	used = printf("%*s%c", width_of(table, metric, scope),
-		      cell_of(profile_metric(table->view->profile, metric), &value).text,
-		      thin ? '?' : ' ');
-	terminal_style(&table->report->terminal, STYLE_PLAIN);
-	return used;
+	return print_value(&table->report->terminal, profile_metric(table->view->profile, metric),
+			   &value, width_of(table, metric, scope));
 }
 
 static int print_spread(const struct table *table, uint32_t node)
@@ -112,14 +91,11 @@ void report_table(const struct report *report, const struct view *view,
 	puts(report->outline.shape == VIEW_BOTTOM_UP ? "  function, then its callers" :
 						       "  function");
 	array_for_each(row, &outline->rows) {
-		if (row->node != PROF_NONE) {
+		if (row->node == PROF_NONE)
+			print_gap(row, width);
+		else
 			print_function(&report->terminal, view, row->node, row->depth,
 				       print_cells(&table, row->node));
-			continue;
-		}
-		printf("%*s", width, "");
-		print_indent(row->depth);
-		printf("... %u calls ...\n", row->skipped);
 	}
 	if (table.any_interval)
 		printf("\n+- is the 95%% interval%s.\n",
