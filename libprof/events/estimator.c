@@ -7,7 +7,7 @@
  * A straight variogram understates the noise by up to this factor when the program's phases are
  * about as long as a slice, which is when the error is largest.
  */
-#define NOISE_MARGIN 1.55
+#define NOISE_MARGIN 1.3
 
 /* With fewer slices than this, a count of zero says nothing about the rest of the run. */
 #define SLICES_TO_TRUST_ZERO 4
