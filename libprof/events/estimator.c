@@ -13,7 +13,7 @@
 #define SLICES_TO_TRUST_ZERO 4
 
 /* About how much of a switch passes with the counters on. */
-#define SWITCH_NS 7000
+#define SWITCH_NS 6000
 
 static double square(double x)
 {
@@ -239,10 +239,10 @@ bool estimate_finish(struct estimate *est, uint64_t unmeasured_ns)
 		return true;
 
 	scale = (double)est->enabled / (double)est->running;
-	/* A bias, unlike an error, must lie well inside the interval. */
-	est->variance += square(0.75 * est->intrusion);
+	/* As a bound, it makes up a 95% interval by itself. */
+	est->variance += square(est->intrusion / 1.96);
 	/* A handful of slices can all miss a burst, and agree with each other. */
-	est->variance += square(4 * (est->total - (double)est->count)) / (slices * slices * slices);
+	est->variance += square(6 * (est->total - (double)est->count) / square(slices));
 	/* So can any number of slices miss a rare event: allow for one more than was seen. */
 	est->variance += scale * (scale - 1);
 	return est->count || est->slices >= SLICES_TO_TRUST_ZERO || scale < 1.1;
