@@ -13,7 +13,7 @@
 #define SLICES_TO_TRUST_ZERO 4
 
 /* About how much of a switch passes with the counters on. */
-#define SWITCH_NS 6000
+#define SWITCH_NS 8000
 
 static double square(double x)
 {
@@ -239,8 +239,8 @@ bool estimate_finish(struct estimate *est, uint64_t unmeasured_ns)
 		return true;
 
 	scale = (double)est->enabled / (double)est->running;
-	/* As a bound, it makes up a 95% interval by itself. */
-	est->variance += square(est->intrusion / 1.96);
+	/* A bias, unlike an error, must lie well inside the interval. */
+	est->variance += square(0.75 * est->intrusion);
 	/* A handful of slices can all miss a burst, and agree with each other. */
 	est->variance += square(6 * (est->total - (double)est->count) / square(slices));
 	/* So can any number of slices miss a rare event: allow for one more than was seen. */

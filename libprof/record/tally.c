@@ -107,6 +107,11 @@ static bool add_covariate(struct cell *cell, const struct cell *covariate, struc
 		return false;
 	seen->covariate =
 		(uint64_t)((double)last->count * (double)seen->length / (double)last->length);
+	/*
+	 * Before Linux 6.2 hardware and software events keep separate times, which drift apart by
+	 * microseconds at each switch. The covariate's is the one that the running times add up to.
+	 */
+	seen->end = cell->clock_ns = MAX(cell->clock_ns, covariate->clock_ns);
 	fresh = cell->covariate_used != covariate->estimator.slices;
 	cell->covariate_used = covariate->estimator.slices;
 	return fresh && last->length < 2 * seen->length;
