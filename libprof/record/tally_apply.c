@@ -225,6 +225,7 @@ static int apply_counts(struct tally *tally, struct prof_profile *profile, uint3
 static int scale_uncertain(struct prof_profile *profile, int metric, double scale)
 {
 	enum prof_format format = profile_metric(profile, metric)->format;
+	double carry = 0; /* of the rounding, so that integers still add up to the total */
 	int ret = 0;
 
 	for (uint32_t i = 0; i < profile->threads.count; i++) {
@@ -233,8 +234,11 @@ static int scale_uncertain(struct prof_profile *profile, int metric, double scal
 		while (!ret && set_next(&at)) {
 			double value = at.values[PROF_COMPANION_RAW].real;
 
-			if (at.values[PROF_COMPANION_VARIANCE].real > 0)
-				value *= scale;
+			if (at.values[PROF_COMPANION_VARIANCE].real > 0) {
+				value = value * scale + carry;
+				carry = format == PROF_FORMAT_REAL ? 0 : value - round(value);
+				value -= carry;
+			}
 			ret = prof_profile_apply(profile, i, at.node, metric, PROF_OP_ASSIGN,
 						 value_from_double(format, value));
 		}
