@@ -56,7 +56,8 @@ static int join_metrics(struct joiner *joiner)
 
 		if (*match == PROF_NONE && stands_alone(desc))
 			ret = metrics_add_copy(table, desc, match, NULL);
-		else if (*match != PROF_NONE && table->list.items[*match].desc.period != desc->period)
+		else if (*match != PROF_NONE &&
+			 table->list.items[*match].desc.period != desc->period)
 			table->list.items[*match].desc.period = 0;
 	}
 	return ret;
@@ -77,7 +78,9 @@ static int join_modules(struct joiner *joiner)
 					  apart ? sizeof(serial) : module->build_id_size,
 					  &joiner->modules[id]);
 		array_for_each(mapping, &module->mappings)
-			ret = ret ?: profile_add_mapping(joiner->into, joiner->modules[id], *mapping);
+			ret = ret   ?:
+				      profile_add_mapping(joiner->into, joiner->modules[id],
+							  *mapping);
 	}
 	return ret;
 }
@@ -175,10 +178,11 @@ static int join_quality(struct joiner *joiner)
 	array_for_each(partial, &joiner->from->partials) {
 		uint32_t module = partial->module;
 
-		ret = ret ?: profile_count_partial(joiner->into, partial->reason,
-						   module == PROF_NONE ? module :
-									 joiner->modules[module],
-						   partial->samples);
+		ret = ret   ?:
+			      profile_count_partial(joiner->into, partial->reason,
+						    module == PROF_NONE ? module :
+									  joiner->modules[module],
+						    partial->samples);
 	}
 	return ret;
 }

@@ -5,7 +5,11 @@
 
 #include "views/view.h"
 
-enum diff_side { DIFF_BEFORE, DIFF_AFTER, DIFF_SIDES };
+enum diff_side {
+	DIFF_BEFORE,
+	DIFF_AFTER,
+	DIFF_SIDES
+};
 
 enum diff_verdict {
 	DIFF_NOISE,   /* within its 95% interval */

@@ -37,7 +37,8 @@ static int measure_spreads(struct prof_profile *into, const struct prof_profile 
 	int ret = view_build(from, &opts, &view, NULL);
 
 	for (uint32_t metric = 0; !ret && metric < from->metrics.list.count; metric++) {
-		if (metric_map[metric] == PROF_NONE || !metric_adds_up(profile_metric(from, metric)))
+		if (metric_map[metric] == PROF_NONE ||
+		    !metric_adds_up(profile_metric(from, metric)))
 			continue;
 		for (uint32_t node = 0; !ret && node < view->nodes.count; node++) {
 			struct spread_row row = {
@@ -84,7 +85,8 @@ static bool find_gaps(const struct prof_profile *some, const struct prof_profile
 		const struct prof_metric_desc *desc = profile_metric(some, id);
 
 		if (metric_is_shown(desc) && !desc->formula && was_measured(some, id) &&
-		    !was_measured(other, metrics_counterpart(&other->metrics, &some->metrics, id)) &&
+		    !was_measured(other,
+				  metrics_counterpart(&other->metrics, &some->metrics, id)) &&
 		    strtab_add(names, desc->name) < 0)
 			return false;
 	}
@@ -97,15 +99,18 @@ static int merge_notes(struct prof_profile *into, const struct prof_profile *fro
 	int ret = 0;
 
 	array_for_each(name, &gaps->strings)
-		ret = ret ?: profile_note(into, "some recordings did not measure %s; they count as 0",
-					  *name);
+		ret = ret   ?:
+			      profile_note(into,
+					   "some recordings did not measure %s; they count as 0",
+					   *name);
 	array_for_each(note, &from->notes) {
 		bool known = strtab_find(&into->strings, *note) >= 0;
 
-		ret = ret ?: profile_note(into, "%s",
-					  known || into->notes.count < MAX_NOTES ?
-						  *note :
-						  "the recordings have further notes");
+		ret = ret   ?:
+			      profile_note(into, "%s",
+					   known || into->notes.count < MAX_NOTES ?
+						   *note :
+						   "the recordings have further notes");
 	}
 	return ret;
 }

@@ -53,7 +53,7 @@ static bool adopt(struct view *view, const char **text)
 /* The length of @name without the suffixes of a compiler's copies, which vary between builds. */
 static size_t original_length(const char *name)
 {
-	static const char *const suffixes[] = { " [clone .", ".isra.", ".constprop.", ".part.",
+	static const char *const suffixes[] = { " [clone .",  ".isra.", ".constprop.", ".part.",
 						".lto_priv.", ".llvm.", ".cold" };
 	size_t length = strlen(name);
 

@@ -39,8 +39,8 @@ struct view_opts {
 	const uint32_t *metrics; /* those that will be asked for; NULL for all but companions */
 	uint32_t nr_metrics;
 	bool fold_recursion;
-	bool no_inline;	 /* charge inlined code to the function that it is in */
-	bool names_only; /* functions of one name are one, whatever their modules */
+	bool no_inline;	  /* charge inlined code to the function that it is in */
+	bool names_only;  /* functions of one name are one, whatever their modules */
 	bool join_clones; /* "f.isra.0" and "f() [clone .cold]" are the functions they came from */
 	bool by_line;	  /* each source line counts as a function, whose line is that one */
 

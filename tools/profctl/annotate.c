@@ -11,7 +11,10 @@
 #define DEFAULT_MIN_PERCENT 1
 #define DEFAULT_CONTEXT 2
 
-enum { OPT_SOURCE_DIR = 256, OPT_MIN_PERCENT };
+enum {
+	OPT_SOURCE_DIR = 256,
+	OPT_MIN_PERCENT
+};
 
 static const char help[] =
 	"Usage: profctl annotate [OPTION]... [FILE]\n"
@@ -126,8 +129,8 @@ static int collect_files(struct annotation *annotation)
 		struct source_file file = { .first = &annotation->lines.items[at] };
 		bool hot = false;
 
-		for (file.end = file.first;
-		     at < annotation->lines.count && file.end->where->file == file.first->where->file;
+		for (file.end = file.first; at < annotation->lines.count &&
+					    file.end->where->file == file.first->where->file;
 		     file.end++, at++) {
 			file.own += file.end->own;
 			hot |= file.end->hot;
@@ -145,7 +148,8 @@ static int collect_files(struct annotation *annotation)
 static void print_line(const struct annotation *annotation, struct listing *listing,
 		       uint32_t number, const struct source_line *line)
 {
-	const struct prof_metric_desc *desc = profile_metric(annotation->profile, annotation->metric);
+	const struct prof_metric_desc *desc =
+		profile_metric(annotation->profile, annotation->metric);
 
 	for (int scope = VIEW_EXCLUSIVE; line && scope <= VIEW_INCLUSIVE; scope++) {
 		struct view_value value =
@@ -223,7 +227,9 @@ static int annotate(struct annotation *annotation, const char *path, struct prof
 		ret = fail(err, -EINVAL, "annotate needs a metric that adds up over lines");
 	annotation->selection.metrics = &annotation->metric;
 	annotation->selection.nr_metrics = 1;
-	ret = ret ?: view_build(annotation->profile, &annotation->selection, &annotation->view, err);
+	ret = ret   ?:
+		      view_build(annotation->profile, &annotation->selection, &annotation->view,
+				 err);
 	if (ret)
 		return ret;
 	if (collect_lines(annotation) || collect_files(annotation))

@@ -14,7 +14,10 @@
 #define EXIT_REGRESSION 3
 #define ROW_FORMAT "%10s %10s %23s %8s  %-7s"
 
-enum { OPT_NORMALIZE = 256, OPT_JSON };
+enum {
+	OPT_NORMALIZE = 256,
+	OPT_JSON
+};
 
 static const char help[] =
 	"Usage: profctl diff [OPTION]... BEFORE AFTER\n"
@@ -183,6 +186,7 @@ static void print_table(struct comparison *comparison)
 	for (int side = 0; side < DIFF_SIDES; side++) {
 		fputs(side == DIFF_BEFORE ? "before: " : "after:  ", stdout);
 		print_heading(comparison->profiles[side]);
+		print_notes(comparison->profiles[side]);
 	}
 	printf("\n%s%s\n", metric_label(diff->both, diff->metrics[DIFF_BEFORE]).text,
 	       diff->normalize ? ", scaled to the same total" : "");
@@ -200,7 +204,7 @@ static void print_table(struct comparison *comparison)
 	if (!comparison->outline.rows.count)
 		puts("\nNo context differs by more than its noise.");
 	if (comparison->outline.left_out)
-		printf("\n%zu smaller differences are left out; --all shows them.\n",
+		printf("\n--all shows the smaller differences too (%zu more).\n",
 		       comparison->outline.left_out);
 	terminal_close(&comparison->terminal);
 }
@@ -238,8 +242,9 @@ static int compare(struct comparison *comparison, char **paths)
 
 	for (int side = 0; !ret && side < DIFF_SIDES; side++)
 		ret = prof_profile_open(paths[side], &comparison->profiles[side], &err);
-	ret = ret ?: diff_build(&comparison->diff, comparison->profiles, comparison->metric,
-				&comparison->selection, comparison->normalize, &err);
+	ret = ret   ?:
+		      diff_build(&comparison->diff, comparison->profiles, comparison->metric,
+				 &comparison->selection, comparison->normalize, &err);
 	if (!ret && choose_rows(comparison))
 		ret = fail_nomem(&err);
 	if (!ret && comparison->as_json)

@@ -23,8 +23,8 @@ struct label label_of(const char *format, ...)
 static struct label harmless_label(const char *text, const char *suffix)
 {
 	char *clean = text_sanitize(text);
-	struct label label = label_of("%.*s%s", clean ? (int)text_prefix(clean, 64) : 0, clean ?: "",
-				      suffix);
+	struct label label =
+		label_of("%.*s%s", clean ? (int)text_prefix(clean, 64) : 0, clean ?: "", suffix);
 
 	free(clean);
 	return label;

@@ -209,7 +209,7 @@ static json_t *profile_json(const struct view *view)
 		list_append(&threads, thread_json(thread));
 	array_for_each(module, &profile->modules)
 		list_append(&modules, json_pack("{so ss}", "path", stat_json_text(module->path),
-					   "build_id", build_id_of(module).text));
+						"build_id", build_id_of(module).text));
 	/* clang-format off */
 	return json_pack("{so sI sI sI sI sI so so so so so so sI sI sI sI so so}",
 			 "backend", stat_json_text(run->backend),

@@ -28,7 +28,7 @@ static bool try_path(struct listing *listing, const char *path)
 void listing_open(struct listing *listing, const char *path, const char *directory)
 {
 	*listing = (struct listing){ 0 };
-	for (const char *end = path; directory && end && *end; end = strchr(end + 1, '/')) {
+	for (const char *end = path; directory && *end; end = strchrnul(end + 1, '/')) {
 		char moved[PATH_MAX];
 
 		if (snprintf(moved, sizeof(moved), "%s/%s", directory, end) < PATH_MAX &&

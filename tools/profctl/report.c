@@ -51,8 +51,12 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-enum { VIEW_MODULES = VIEW_FLAT + 1 };
-enum { SCOPE_BOTH = VIEW_INCLUSIVE + 1 };
+enum {
+	VIEW_MODULES = VIEW_FLAT + 1
+};
+enum {
+	SCOPE_BOTH = VIEW_INCLUSIVE + 1
+};
 
 static const char *const views[] = { "top-down", "bottom-up", "flat", "modules", NULL };
 static const char *const scopes[] = { "exclusive", "inclusive", "both", NULL };
@@ -189,7 +193,8 @@ static void settle(struct request *request, const struct prof_profile *profile)
 	outline->metrics = request->metrics.items;
 	outline->nr_metrics = request->metrics.count;
 	outline->max_depth = request->depth;
-	outline->max_rows = request->rows ?: (fitted && !outline->hot_path ? OUTLINE_SCREEN_ROWS : 0);
+	outline->max_rows =
+		request->rows ?: (fitted && !outline->hot_path ? OUTLINE_SCREEN_ROWS : 0);
 	outline->from_main = !request->all;
 	if (request->min_percent >= 0)
 		outline->min_share = request->min_percent / 100;
@@ -251,10 +256,10 @@ static int report_profile(struct request *request, const char *path, struct prof
 		settle(request, profile);
 		ret = view_build(profile, &report->selection, &view, err);
 	}
-	if (!ret && (view_sort(view, request->metrics.items[0],
-			       request->view == VIEW_TOP_DOWN ? VIEW_INCLUSIVE :
-								report->outline.scope) ||
-		     outline_build(view, &report->outline, &outline)))
+	if (!ret &&
+	    (view_sort(view, request->metrics.items[0],
+		       request->view == VIEW_TOP_DOWN ? VIEW_INCLUSIVE : report->outline.scope) ||
+	     outline_build(view, &report->outline, &outline)))
 		ret = fail_nomem(err);
 	if (!ret)
 		print_report(request, view, &outline);

@@ -101,5 +101,5 @@ void report_table(const struct report *report, const struct view *view,
 		printf("\n+- is the 95%% interval%s.\n",
 		       table.any_thin ? "; ? marks what is too thin to trust" : "");
 	if (outline->left_out && !report->outline.hot_path)
-		printf("%zu smaller rows are left out; --all shows them.\n", outline->left_out);
+		printf("--all shows the smaller rows too (%zu more).\n", outline->left_out);
 }

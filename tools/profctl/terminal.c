@@ -12,7 +12,11 @@
 #define MAX_INDENT 24
 #define LEAST_NAME_WIDTH 30
 
-enum { WHEN_AUTO, WHEN_ALWAYS, WHEN_NEVER };
+enum {
+	WHEN_AUTO,
+	WHEN_ALWAYS,
+	WHEN_NEVER
+};
 
 bool terminal_option(struct terminal *terminal, int option, const char *argument)
 {
@@ -90,7 +94,8 @@ static struct label cell_of(const struct prof_metric_desc *desc, const struct vi
 		return estimate_label(desc, value);
 	if (!value->value)
 		return label_of("%-13s", "    .");
-	return label_of("%s %5.1f%% %-6s", amount_label(desc, value->value).text, 100 * value->share,
+	return label_of("%s %5.1f%% %-6s", amount_label(desc, value->value).text,
+			100 * value->share,
 			!points ? "" : label_of("+-%.*f", points < 99.9, fmax(points, 0.1)).text);
 }
 

@@ -11,8 +11,15 @@
 #include "formats/native.h"
 #include "views/merge.h"
 
-enum { TAG_HEADER, TAG_PROFILE };
-enum { HEADER_SKIPPED, HEADER_BYTES, HEADER_WORDS };
+enum {
+	TAG_HEADER,
+	TAG_PROFILE
+};
+enum {
+	HEADER_SKIPPED,
+	HEADER_BYTES,
+	HEADER_WORDS
+};
 
 static int send_part(const struct merge_part *part, int peer, struct prof_error *err)
 {
@@ -54,7 +61,8 @@ static int receive_part(struct merge_part *part, int peer, struct prof_error *er
 	free(bytes);
 	ret = ret ?: merge_add(part->profile, profile, part->summary, &cause);
 	prof_profile_free(profile);
-	return ret ? fail(err, ret, "cannot merge the part of rank %d: %s", peer, cause.message) : 0;
+	return ret ? fail(err, ret, "cannot merge the part of rank %d: %s", peer, cause.message) :
+		     0;
 }
 
 /* A binomial tree. A rank only ever appends its right neighbours, which keeps the order. */
