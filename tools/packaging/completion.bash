@@ -11,9 +11,10 @@ _profctl_values() {
 	-e | --event) "$1" list 2>/dev/null | sed -nE 's/^  ([^ ]+).*/\1/p' ;;
 	-p | --pid) printf '%s\n' /proc/[0-9]* | cut -d/ -f3 ;;
 	--*)
-		# Either "--view a|b|c", or "--format" and a section headed "Formats:".
-		_profctl_help "$1" "$2" | sed -nE -e "/^${3#--}s:$/I,/^$/s/^  ([a-z-]+) .*/\1/p" \
-			-e "s/^ +(-., )?$3[ =]([a-z-]+(\|[a-z-]+)+).*/\2/p" | tr '|' ' '
+		# A section such as "Formats:" for --format, or a text that starts "a, b or c".
+		_profctl_help "$1" "$2" | sed -nE -e 's/ \([^)]*\)//g; s/,? or /, or /' \
+			-e "/^${3#--}s:$/I,/^$/s/^  ([a-z-]+) .*/\1/p" \
+			-e "s/^ +(-., )?$3 [A-Z]+ +(([a-z-]+, )+)or ([a-z-]+).*/\2\4/p" | tr -d ,
 		;;
 	esac
 }
