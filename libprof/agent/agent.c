@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/code.h"
 #include "agent/next.h"
 
 struct agent agent;

@@ -119,10 +119,6 @@ static inline void agent_add_total(enum agent_metric metric, int64_t amount)
 		    amount);
 }
 
-/* code.c */
-void code_scan(void); /* takes the dynamic loader's lock */
-bool code_contains(uintptr_t address);
-
 /* user.c */
 void user_send_regions(void);
 

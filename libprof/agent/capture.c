@@ -1,17 +1,18 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <pthread.h>
-#include <string.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include "agent/capture.h"
+#include "agent/code.h"
 
 /* How much to try on a stack of unknown extent: a fibre's, or a signal stack. */
 #define UNKNOWN_STACK_COPY (64UL << 10)
 #define USUAL_STACK_SIZE (8UL << 20)
+#define LARGEST_STACK (128UL << 20)
 #define SMALLEST_PAGE 4096UL
 
 /* Where the latest sample with each signature went. Only a hint: the record is checked. */
@@ -25,9 +26,14 @@ static bool on_stack(const struct agent_thread *thread, uintptr_t address)
 
 static uint64_t hash_addresses(uint64_t hash, const uint64_t *words, size_t count)
 {
-	for (size_t i = 0; i < count; i++)
-		if (on_stack(&agent_self, words[i]) || code_contains(words[i]))
-			hash = agent_hash(hash + i, words[i]);
+	uintptr_t low = agent_self.stack_low, size = agent_self.stack_top - low;
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t word = words[i];
+
+		if (word - low < size || code_contains(word))
+			hash = agent_hash(hash + i, word);
+	}
 	return hash;
 }
 
@@ -72,6 +78,22 @@ static bool add_to_unread(const struct capture *capture, uint64_t hash)
 	return same;
 }
 
+/* Not memcpy(): in a program with AddressSanitizer, that objects to the gaps in a frame. */
+static void copy_stack(unsigned char *to, uintptr_t from, size_t size)
+{
+	typedef struct {
+		unsigned char bytes[32];
+	} block;
+	size_t at = 0;
+
+	for (; at + sizeof(block) <= size; at += sizeof(block)) {
+		*(block *)(to + at) = *(const block *)(from + at);
+		__asm__("" : : : "memory");
+	}
+	for (; at < size; at++)
+		to[at] = *(const volatile unsigned char *)(from + at);
+}
+
 /* Copies until the first page that cannot be read. */
 static size_t copy_carefully(void *to, uintptr_t from, size_t size)
 {
@@ -82,7 +104,7 @@ static size_t copy_carefully(void *to, uintptr_t from, size_t size)
 	if (copied > 0)
 		return copied;
 	size = MIN(size, rest_of_page);
-	memcpy(to, (void *)from, size);
+	copy_stack(to, from, size);
 	return size;
 }
 
@@ -91,7 +113,8 @@ static size_t stack_size(uintptr_t sp, bool known)
 	/* glibc keeps a thread's descriptor at the top of its stack. */
 	uintptr_t below_descriptor = (uintptr_t)pthread_self() - sp;
 
-	if (known)
+	/* The first stack may have outgrown the limit that the program started with. */
+	if (known || (agent_self.tid == agent.pid && agent_self.stack_top - sp <= LARGEST_STACK))
 		return agent_self.stack_top - sp;
 	if (!agent_self.stack_top && below_descriptor <= USUAL_STACK_SIZE)
 		return below_descriptor;
@@ -109,7 +132,7 @@ static struct agent_sample *reserve_with_stack(const struct agent_regs *regs, bo
 	if (!sample)
 		return NULL;
 	if (known)
-		memcpy(sample->stack, (void *)sp, size);
+		copy_stack(sample->stack, sp, size);
 	else
 		size = copy_carefully(sample->stack, sp, size);
 	sample->record.size = sizeof(*sample) + size;

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Where the process has code: for signatures, and for a recorder that has no perf_event to ask. */
+#include "agent/code.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <link.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -11,40 +14,16 @@
 
 #include "agent/next.h"
 
-/* A bit for each page that ever held code. Pages 4 GiB apart may share one, which is harmless. */
-#define PAGE_BITS 12
-#define FILTER_BITS 20
-static uint64_t filter[(1 << FILTER_BITS) / 64];
-
-static uint32_t filter_bit(uintptr_t address)
-{
-	uint64_t page = address >> PAGE_BITS;
-
-#ifdef __aarch64__
-	page &= (1ULL << (48 - PAGE_BITS)) - 1; /* a signed return address is code too */
-#endif
-	return (page ^ page >> FILTER_BITS) & ((1 << FILTER_BITS) - 1);
-}
-
-bool code_contains(uintptr_t address)
-{
-	uint32_t bit = filter_bit(address);
-
-#ifdef __x86_64__
-	if (address >> 56)
-		return false;
-#endif
-	return address >> PAGE_BITS && relaxed_load(&filter[bit / 64]) >> bit % 64 & 1;
-}
+uint64_t code_filter[(1 << FILTER_BITS) / 64];
 
 static void mark(uintptr_t start, size_t length)
 {
-	size_t pages = (length >> PAGE_BITS) + 2;
+	size_t pages = (start % (1 << PAGE_BITS) + length + (1 << PAGE_BITS) - 1) >> PAGE_BITS;
 
 	for (size_t i = 0; i < pages && i < 1 << FILTER_BITS; i++) {
 		uint32_t bit = filter_bit(start + (i << PAGE_BITS));
 
-		__atomic_fetch_or(&filter[bit / 64], 1ULL << bit % 64, __ATOMIC_RELAXED);
+		__atomic_fetch_or(&code_filter[bit / 64], 1ULL << bit % 64, __ATOMIC_RELAXED);
 	}
 }
 
@@ -99,9 +78,19 @@ static void copy_path(char *path, const struct dl_phdr_info *object)
 	*(char *)mempcpy(path + used, name, strnlen(name, PATH_MAX - 1 - used)) = 0;
 }
 
-/* @object is NULL for generated code. */
+static void copy_path_of_file(char *path, int fd)
+{
+	char link[32];
+	ssize_t length;
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	length = readlink(link, path, PATH_MAX - 1);
+	path[length > 0 ? length : 0] = 0;
+}
+
+/* The code is of @object, or else of the file @fd, or else generated. */
 static void add_code(uintptr_t start, size_t length, uint64_t offset,
-		     const struct dl_phdr_info *object)
+		     const struct dl_phdr_info *object, int fd)
 {
 	size_t slack = start % getauxval(AT_PAGESZ);
 	struct agent_mapping *mapping;
@@ -110,7 +99,7 @@ static void add_code(uintptr_t start, size_t length, uint64_t offset,
 	if (!agent.config.send_tasks)
 		return;
 	mapping = ring_reserve_notice(AGENT_RECORD_MAPPING,
-				      sizeof(*mapping) + (object ? PATH_MAX : 1));
+				      sizeof(*mapping) + (object || fd >= 0 ? PATH_MAX : 1));
 	if (!mapping)
 		return;
 	mapping->start = start - slack;
@@ -121,6 +110,8 @@ static void add_code(uintptr_t start, size_t length, uint64_t offset,
 	if (object) {
 		copy_build_id(mapping, object);
 		copy_path(mapping->path, object);
+	} else if (fd >= 0) {
+		copy_path_of_file(mapping->path, fd);
 	}
 	ring_commit(mapping);
 }
@@ -140,7 +131,7 @@ static int add_object(struct dl_phdr_info *object, size_t size, void *old)
 
 		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
 			add_code(object->dlpi_addr + segment->p_vaddr, segment->p_memsz,
-				 segment->p_offset, object);
+				 segment->p_offset, object, -1);
 	}
 	return 0;
 }
@@ -182,12 +173,12 @@ void object_loaded(void)
 		code_scan();
 }
 
-static void add_generated_code(void *start, size_t length, int protection)
+static void add_mapped_code(void *start, size_t length, int protection, int fd, off_t offset)
 {
 	int saved_errno = errno;
 
 	if (agent.shared && protection & PROT_EXEC)
-		add_code((uintptr_t)start, length, 0, NULL);
+		add_code((uintptr_t)start, length, offset, NULL, fd);
 	errno = saved_errno;
 }
 
@@ -196,16 +187,17 @@ static void add_generated_code(void *start, size_t length, int protection)
 	(relaxed_load(&next_##name.function) ? (long)NEXT(name)(__VA_ARGS__) : \
 					       syscall(number, __VA_ARGS__))
 
-#define MMAP_WRAPPER(name)                                                                      \
-	LIBC_WRAPPER(void *, name,                                                              \
-		     (void *hint, size_t length, int protection, int flags, int fd, off_t at))  \
-	{                                                                                       \
-		void *start = (void *)NEXT_OR_SYSCALL(name, SYS_mmap, hint, length, protection, \
-						      flags, fd, at);                           \
-                                                                                                \
-		if (start != MAP_FAILED)                                                        \
-			add_generated_code(start, length, protection);                          \
-		return start;                                                                   \
+#define MMAP_WRAPPER(name)                                                                         \
+	LIBC_WRAPPER(void *, name,                                                                 \
+		     (void *hint, size_t length, int protection, int flags, int fd, off_t at))     \
+	{                                                                                          \
+		void *start = (void *)NEXT_OR_SYSCALL(name, SYS_mmap, hint, length, protection,    \
+						      flags, fd, at);                              \
+                                                                                                   \
+		if (start != MAP_FAILED)                                                           \
+			add_mapped_code(start, length, protection, flags &MAP_ANONYMOUS ? -1 : fd, \
+					at);                                                       \
+		return start;                                                                      \
 	}
 
 MMAP_WRAPPER(mmap)
@@ -215,11 +207,12 @@ LIBC_WRAPPER(int, mprotect, (void *start, size_t length, int protection))
 {
 	int ret = (int)NEXT_OR_SYSCALL(mprotect, SYS_mprotect, start, length, protection);
 
-	/*
-	 * Only marked: this may be a library being patched, which must keep its name. The recorder
-	 * reads /proc when it meets code that it does not know.
-	 */
-	if (!ret && agent.shared && protection & PROT_EXEC)
+	if (ret || !agent.shared || !(protection & PROT_EXEC))
+		return ret;
+	/* Code that is only being patched keeps its name. */
+	if (code_contains((uintptr_t)start) && code_contains((uintptr_t)start + length - 1))
 		mark((uintptr_t)start, length);
-	return ret;
+	else
+		add_mapped_code(start, length, protection, -1, 0);
+	return 0;
 }

@@ -11,6 +11,8 @@ extern struct next libc_nexts[] __asm__("__start_agent_next") __attribute__((vis
 extern struct next libc_nexts_end[] __asm__("__stop_agent_next")
 	__attribute__((visibility("hidden")));
 
+DEFINE_LIBC_NEXT(dlclose, "dlclose");
+
 struct nth_object {
 	unsigned int skip;
 	char path[PATH_MAX];
@@ -54,7 +56,7 @@ static void *find_in_local_scopes(const char *name)
 		if (function && (next_is_ours(function) || !dladdr(function, &owner) ||
 				 !dlopen(owner.dli_fname, RTLD_LAZY | RTLD_NOLOAD)))
 			function = NULL;
-		dlclose(object);
+		NEXT(dlclose)(object);
 		if (function)
 			return function;
 	}

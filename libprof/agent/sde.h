@@ -77,10 +77,6 @@ static inline struct sde_counter *sde_counter_of(struct sde_info *info)
 	return (struct sde_counter *)info;
 }
 
-#define for_each_sde_counter(counter)                                            \
-	for (struct sde_counter *counter = sde_counter_of(sde_first()); counter; \
-	     counter = sde_counter_of(__atomic_load_n(&counter->info.next, __ATOMIC_ACQUIRE)))
-
 extern pthread_mutex_t sde_lock;
 extern bool sde_tool_present;
 
@@ -92,6 +88,8 @@ static inline bool sde_is_wanted(void)
 
 /* sde_registry.c */
 struct sde_info *sde_first(void);
+/* The counter registered after @counter, or with NULL the first. */
+struct sde_counter *sde_next(const struct sde_counter *counter);
 /* @handle may be NULL. Returns NULL if memory runs out. */
 struct sde_library *sde_library_add(const char *name, void *handle);
 struct sde_library *sde_library_find(void *handle);

@@ -38,7 +38,9 @@ SDE_WRAPPER(int, shutdown, (void *handle))
 {
 	struct sde_library *library = sde_library_find(handle);
 
-	for_each_sde_counter(counter) if (counter->library == library) sde_retire(counter);
+	for (struct sde_counter *counter = NULL; (counter = sde_next(counter));)
+		if (counter->library == library)
+			sde_retire(counter);
 	return FORWARD(shutdown, handle);
 }
 
@@ -104,9 +106,9 @@ SDE_WRAPPER(int, unregister_counter, (void *handle, const char *event))
 	struct sde_counter *gone = sde_find(sde_library_find(handle), event);
 
 	/* A recorder's count and quantiles share its items, and go with it. */
-	for_each_sde_counter(counter) if (gone && (counter == gone ||
-						   (gone->count && counter->items == gone->items)))
-		sde_retire(counter);
+	for (struct sde_counter *counter = NULL; (counter = sde_next(counter));)
+		if (gone && (counter == gone || (gone->count && counter->items == gone->items)))
+			sde_retire(counter);
 	return FORWARD(unregister_counter, handle, event);
 }
 

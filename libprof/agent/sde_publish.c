@@ -13,7 +13,9 @@
 
 static bool adds_up(const struct sde_counter *counter)
 {
-	return counter->info.pushed || !counter->info.instant;
+	/* A threshold asks for the changes, even of an instant variable. */
+	return counter->info.pushed || !counter->info.instant ||
+	       (counter->threshold && counter->info.class == SDE_VARIABLE);
 }
 
 static void publish_at_exit(void)
@@ -23,14 +25,14 @@ static void publish_at_exit(void)
 	if (done)
 		return;
 	done = true;
-	for_each_sde_counter(counter) sde_publish(counter, SDE_AT_EXIT);
+	for (struct sde_counter *counter = NULL; (counter = sde_next(counter));)
+		sde_publish(counter, SDE_AT_EXIT);
 }
 
 /* What the parent has not published yet is the parent's to publish. */
 static void start_afresh_in_child(void)
 {
-	for_each_sde_counter(counter)
-	{
+	for (struct sde_counter *counter = NULL; (counter = sde_next(counter));) {
 		counter->busy = false;
 		if (counter->info.pushed)
 			counter->sampled.integer = 0;
@@ -61,7 +63,6 @@ void sde_select(struct sde_counter *counter)
 	char name[AGENT_NAME_SIZE];
 	struct agent_definition definition = {
 		.source = AGENT_SDE,
-		.update = adds_up(counter) ? AGENT_ADD : AGENT_MAX,
 		.real = counter->info.real,
 		.name = name,
 		.unit = "events",
@@ -78,6 +79,9 @@ void sde_select(struct sde_counter *counter)
 
 	snprintf(name, sizeof(name), "sde:%s", counter->info.name);
 	counter->threshold = pattern->threshold;
+	if (counter->info.instant && counter->info.class == SDE_VARIABLE)
+		sde_read(counter, SDE_IN_CALL, &counter->sampled); /* no context caused that */
+	definition.update = adds_up(counter) ? AGENT_ADD : AGENT_MAX;
 	definition.sampled = adds_up(counter) && !counter->info.real &&
 			     (!counter->info.pushed || counter->threshold > 1);
 	counter->metric = agent_define(&definition);
@@ -94,8 +98,7 @@ void sde_select(struct sde_counter *counter)
 
 	pthread_once(&once, follow_forks);
 	if (!counter->info.pushed) {
-		/* Each time, to run before the destructors of whatever the counter was made from.
-		 */
+		/* Each time, to run before the destructors of what the counter uses. */
 		atexit(publish_at_exit);
 		timer_set_poll_interval(SDE_SHORTEST_POLL_NS);
 	}
@@ -177,8 +180,7 @@ static double publish_alone(struct sde_counter *counter, enum sde_context contex
 
 	if (counter->metric < 0 || counter->info.pushed)
 		return 0;
-	/* A poll skips its turn. A call has to wait for one, but not for ever: it may be its own.
-	 */
+	/* A poll skips its turn. A call waits, but not for ever: it may be waiting for itself. */
 	for (int tries = 0; __atomic_exchange_n(&counter->busy, true, __ATOMIC_ACQUIRE); tries++) {
 		if (context == SDE_IN_HANDLER || tries == 1000)
 			return 0;
@@ -196,15 +198,15 @@ void sde_publish(struct sde_counter *counter, enum sde_context context)
 
 void sde_publish_all(void)
 {
-	for_each_sde_counter(counter) sde_publish(counter, SDE_IN_CALL);
+	for (struct sde_counter *counter = NULL; (counter = sde_next(counter));)
+		sde_publish(counter, SDE_IN_CALL);
 }
 
 uint64_t sde_poll(const struct agent_regs *regs, uint64_t interval)
 {
 	double fastest = 0; /* in thresholds per tick */
 
-	for_each_sde_counter(counter)
-	{
+	for (struct sde_counter *counter = NULL; (counter = sde_next(counter));) {
 		double change;
 
 		if (relaxed_load(&counter->retired))

@@ -26,6 +26,11 @@ struct sde_info *sde_first(void)
 	return acquire(&counters);
 }
 
+struct sde_counter *sde_next(const struct sde_counter *counter)
+{
+	return sde_counter_of(acquire(counter ? &counter->info.next : &counters));
+}
+
 static void lock(void)
 {
 	pthread_mutex_lock(&sde_lock);
@@ -93,9 +98,10 @@ struct sde_counter *sde_find(const struct sde_library *library, const char *even
 	if (!library || !event)
 		return NULL;
 	prefix = strlen(library->name) + strlen("::");
-	for_each_sde_counter(
-		counter) if (counter->library == library && !relaxed_load(&counter->retired) &&
-			     !strcmp(counter->info.name + prefix, event)) return counter;
+	for (struct sde_counter *counter = NULL; (counter = sde_next(counter));)
+		if (counter->library == library && !relaxed_load(&counter->retired) &&
+		    !strcmp(counter->info.name + prefix, event))
+			return counter;
 	return NULL;
 }
 
@@ -178,8 +184,7 @@ void sde_before_unload(void)
 	union agent_number value;
 	Dl_info object;
 
-	for_each_sde_counter(counter)
-	{
+	for (struct sde_counter *counter = NULL; (counter = sde_next(counter));) {
 		counter->in_object =
 			code_or_data(counter) && dladdr(code_or_data(counter), &object);
 		if (counter->in_object)
@@ -191,8 +196,7 @@ void sde_after_unload(void)
 {
 	Dl_info object;
 
-	for_each_sde_counter(counter)
-	{
+	for (struct sde_counter *counter = NULL; (counter = sde_next(counter));) {
 		if (!counter->in_object || !code_or_data(counter) ||
 		    dladdr(code_or_data(counter), &object))
 			continue;

@@ -41,9 +41,10 @@ static int announce(struct agent_link *link)
 	char address[64];
 
 	snprintf(address, sizeof(address), "%d:%" PRIx64, link->ring.segment, link->ring.cookie);
-	return source_setenv(context, AGENT_ENV_RING, address)		     ?:
-		       source_setenv(context, AGENT_ENV_PATH, link->library) ?:
-		       source_add_stream(context, &link->stream);
+	if (source_setenv(context, AGENT_ENV_RING, address) ||
+	    source_setenv(context, AGENT_ENV_PATH, link->library))
+		return -ENOMEM;
+	return source_add_stream(context, &link->stream);
 }
 
 static int create_link(struct source_context *context, struct prof_error *err)
