@@ -33,6 +33,14 @@ double metric_total(const char *file, const char *metric);
 		TH_LOG("%s is %g, not from %g to %g", #seen, seen_, least_, most_); \
 	} while (0)
 
+/*
+ * For sampled CPU time. An emulated x86's clock runs on while its host does something else, and no
+ * sample covers that, so there the samples may fall far short.
+ */
+#define EXPECT_CPU_TIME(expected, seen, tolerance)                                        \
+	EXPECT_BETWEEN(has_emulated_clock() ? (expected) / 10 : (expected) - (tolerance), \
+		       (expected) + (tolerance) * (has_emulated_clock() ? 3 : 1), seen)
+
 #define EXPECT_CONTAINS(text, part)                          \
 	do {                                                 \
 		const char *text_ = (text), *part_ = (part); \

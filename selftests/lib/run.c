@@ -173,6 +173,13 @@ const char *backend_missing(const char *backend)
 	return NULL;
 }
 
+bool has_emulated_clock(void)
+{
+	const char *guest = getenv("PMUPROF_GUEST");
+
+	return guest && strncmp(guest, "arm64", strlen("arm64")) != 0;
+}
+
 int count_lines(const char *text)
 {
 	int count = 0;

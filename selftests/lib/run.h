@@ -29,6 +29,9 @@ struct result run(const char *format, ...) __attribute__((format(printf, 1, 2)))
 /* Why "kmod", "perf" or "timer" cannot record here, or NULL if it can. */
 const char *backend_missing(const char *backend);
 
+/* In an x86 guest. The arm64 guest's clock counts instructions, and is exact. */
+bool has_emulated_clock(void);
+
 int count_lines(const char *text);
 
 #endif
