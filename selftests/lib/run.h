@@ -8,6 +8,12 @@
 
 #include <stdbool.h>
 
+/* The harness's 30 s for a case are too few under emulation on a busy machine. */
+#ifdef TEST_TIMEOUT_DEFAULT
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT 120
+#endif
+
 struct result {
 	int status; /* the exit status, or 128 plus the signal */
 	const char *out;

@@ -31,10 +31,10 @@ TEST(attaching_finds_old_and_new_threads)
 {
 	const char *paths;
 
-	ASSERT_RUNS(WITH_POOL("profctl record --no-inline -p $pool --duration 1s"));
+	ASSERT_RUNS(WITH_POOL("profctl record --no-inline -p $pool --duration 600ms"));
 	paths = folded("");
-	EXPECT_NEAR(50, share_of(paths, ";[!\\[]*;old_worker;*"), 20);
-	EXPECT_NEAR(50, share_of(paths, ";[!\\[]*;new_worker;*"), 20);
+	EXPECT_CPU_TIME(50.0, share_of(paths, ";[!\\[]*;old_worker;*"), 20);
+	EXPECT_CPU_TIME(50.0, share_of(paths, ";[!\\[]*;new_worker;*"), 20);
 }
 
 TEST(an_interrupt_detaches_and_leaves_the_process_running)

@@ -37,7 +37,7 @@ static struct result record_at(int paranoid, const char *options)
 		   paranoid, options);
 }
 
-TEST_F_TIMEOUT(user, profiles_at_each_paranoid_level, 120)
+TEST_F(user, profiles_at_each_paranoid_level)
 {
 	for (int paranoid = -1; paranoid <= 2; paranoid++) {
 		ASSERT_EQ(0, record_at(paranoid, "--backend perf").status);

@@ -31,7 +31,7 @@ static double stolen_ns(void)
 	       (double)sysconf(_SC_CLK_TCK);
 }
 
-TEST_F_TIMEOUT(lives, add_up_to_the_kernels_accounting, 120)
+TEST_F(lives, add_up_to_the_kernels_accounting)
 {
 	double stolen_before = stolen_ns();
 	struct result result =
