@@ -7,17 +7,6 @@
 #include "cli.h"
 #include "commands.h"
 
-#pragma weak cmd_annotate
-#pragma weak cmd_diff
-#pragma weak cmd_doctor
-#pragma weak cmd_export
-#pragma weak cmd_info
-#pragma weak cmd_list
-#pragma weak cmd_merge
-#pragma weak cmd_record
-#pragma weak cmd_report
-#pragma weak cmd_stat
-
 static const struct command {
 	const char *name;
 	int (*run)(int argc, char **argv);
@@ -39,8 +28,7 @@ static void print_usage(FILE *stream)
 {
 	fputs("Usage: profctl COMMAND [OPTION]...\n\nCommands:\n", stream);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (commands[i].run)
-			fprintf(stream, "  %-10s%s\n", commands[i].name, commands[i].summary);
+		fprintf(stream, "  %-10s%s\n", commands[i].name, commands[i].summary);
 	fputs("\n'profctl COMMAND --help' describes each; 'profctl --version' prints the release.\n",
 	      stream);
 }
@@ -64,7 +52,7 @@ static int dispatch(int argc, char **argv)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		char title[32];
 
-		if (strcasecmp(name, commands[i].name) != 0 || !commands[i].run)
+		if (strcasecmp(name, commands[i].name) != 0)
 			continue;
 		/* getopt_long() starts its own messages with argv[0]. */
 		snprintf(title, sizeof(title), "profctl %s", commands[i].name);
