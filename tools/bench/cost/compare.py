@@ -95,8 +95,8 @@ class Bench:
     def race(self, tools: Sequence[str], program: Sequence[str],
              report: str = "") -> List[Dict[str, Cost]]:
         """Each round runs the tools in a new order, so that drift favours none."""
-        return [{tool: self.cost(tool, program, report) for tool in random.sample(tools, len(tools))}
-                for _ in range(self.rounds)]
+        orders = (random.sample(tools, len(tools)) for _ in range(self.rounds))
+        return [{tool: self.cost(tool, program, report) for tool in order} for order in orders]
 
     def workloads(self) -> None:
         results = {name: self.race(TOOLS, program, "plain")
