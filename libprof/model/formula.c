@@ -366,6 +366,7 @@ struct quantity formula_evaluate(const struct formula *formula, const struct qua
 	for (int i = 0; i < formula->nr_steps; i++) {
 		const struct formula_step *step = &formula->steps[i];
 
+		results[i] = (struct result){ 0 };
 		if (step->operation == FORMULA_NUMBER)
 			results[i].value = step->number;
 		else if (step->operation == FORMULA_OPERAND)

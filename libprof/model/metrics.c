@@ -302,21 +302,23 @@ static uint32_t find_nth(const struct prof_metrics *metrics, const char *name, s
 	return PROF_NONE;
 }
 
-uint32_t prof_metrics_find(const struct prof_metrics *metrics, const char *name)
+/* Takes the first @length bytes of @name. */
+static uint32_t find(const struct prof_metrics *metrics, const char *name, size_t length)
 {
-	const char *hash;
+	uint32_t id = find_nth(metrics, name, length, 1);
+	const char *hash = memrchr(name, '#', length);
 	unsigned long nth;
-	uint32_t id;
 	char *end;
 
-	if (!metrics || !name)
-		return PROF_NONE;
-	id = find_nth(metrics, name, strlen(name), 1);
-	hash = strrchr(name, '#');
 	if (id != PROF_NONE || !hash)
 		return id;
 	nth = strtoul(hash + 1, &end, 10);
-	return *end ? PROF_NONE : find_nth(metrics, name, hash - name, nth);
+	return end == name + length ? find_nth(metrics, name, hash - name, nth) : PROF_NONE;
+}
+
+uint32_t prof_metrics_find(const struct prof_metrics *metrics, const char *name)
+{
+	return metrics && name ? find(metrics, name, strlen(name)) : PROF_NONE;
 }
 
 int metrics_lookup(const struct prof_metrics *metrics, const char *name, uint32_t *id,
@@ -330,7 +332,7 @@ int metrics_lookup(const struct prof_metrics *metrics, const char *name, uint32_
 		length--;
 	*id = prof_metrics_find(metrics, name);
 	if (*id == PROF_NONE)
-		*id = find_nth(metrics, start, length, 1);
+		*id = find(metrics, start, length);
 	if (*id != PROF_NONE)
 		return 0;
 	for (size_t i = 0; i < metrics->list.count && used < sizeof(known); i++)

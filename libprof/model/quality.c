@@ -10,18 +10,16 @@ static const struct reason {
 	const char *name, *cure;
 } reasons[] = {
 	[PROF_PATH_COMPLETE] = { "unknown reason", "a newer profctl may know this reason" },
-	[PROF_PARTIAL_SNAPSHOT] = { "snapshot too short",
-				    "raise the bound on one stack copy (profctl record --help)" },
+	[PROF_PARTIAL_SNAPSHOT] = { "snapshot too short", "record with a larger --stack-size" },
 	[PROF_PARTIAL_NO_UNWIND_DATA] = { "no unwind data",
 					  "install the module's debug data, or build it with "
 					  "-fasynchronous-unwind-tables or frame pointers" },
 	[PROF_PARTIAL_UNREADABLE] = { "unreadable page", "a page of the stack was not in memory; "
 							 "avoid swapping while recording" },
-	[PROF_PARTIAL_UNKNOWN_MAPPING] = { "unknown mapping",
-					   "give generated code frame pointers, and keep mapped "
-					   "files readable while recording" },
+	[PROF_PARTIAL_UNKNOWN_MAPPING] = { "unknown mapping", "the record of a mapping was lost; "
+							      "record with a larger --ring-size" },
 	[PROF_PARTIAL_OVER_BUDGET] = { "over budget",
-				       "sample less often, or record with a larger ring" },
+				       "sample less often, or record with a larger --ring-size" },
 	[PROF_PARTIAL_BAD_FRAME] = { "bad frame",
 				     "the module's unwind data does not match its code; "
 				     "check the .cfi directives of its assembly" },
@@ -44,6 +42,8 @@ const char *partial_reason_cure(uint32_t reason, const char *backend)
 	if (reason == PROF_PARTIAL_SNAPSHOT && !strcmp(backend, "perf"))
 		return "perf_event copies at most 64 KiB of stack; "
 		       "load pmuprof.ko, or record with --backend timer";
+	if (reason == PROF_PARTIAL_UNREADABLE && !strcmp(backend, "perf"))
+		return "perf_event stops at the first absent stack page; pmuprof.ko copies past it";
 	return reason_of(reason)->cure;
 }
 

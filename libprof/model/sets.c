@@ -221,6 +221,30 @@ int profile_scale(struct prof_profile *profile, uint32_t thread, uint32_t metric
 	return 0;
 }
 
+int profile_allow_for_slices(struct prof_profile *profile, uint32_t thread, uint32_t metric,
+			     const struct counter_record *record, uint64_t slices)
+{
+	const struct metric *entry = check_ids(profile, thread, PROF_ROOT, metric);
+	struct set_cursor at = profile_sets(profile, thread, metric);
+	double unseen, least;
+
+	if (!entry || !(entry->desc.flags & PROF_METRIC_SAMPLED))
+		return -EINVAL;
+	if (!slices || record->running_ns >= record->enabled_ns)
+		return 0;
+	unseen = 1 - (double)record->running_ns / (double)record->enabled_ns;
+	least = unseen * (double)record->raw / (double)slices;
+	while (set_next(&at)) {
+		union prof_value *values = place_in(at.table, at.row - 1, at.slot).value;
+
+		if (values[PROF_COMPANION_SAMPLES].integer)
+			values[PROF_COMPANION_VARIANCE].real =
+				fmax(values[PROF_COMPANION_VARIANCE].real,
+				     least * values[PROF_COMPANION_RAW].real);
+	}
+	return 0;
+}
+
 struct set_cursor profile_sets(const struct prof_profile *profile, uint32_t thread, uint32_t metric)
 {
 	const struct metric *entry = check_ids(profile, thread, PROF_ROOT, metric);

@@ -37,6 +37,15 @@ int profile_add_weight(struct prof_profile *profile, uint32_t thread, uint32_t n
 int profile_scale(struct prof_profile *profile, uint32_t thread, uint32_t metric, double scale);
 
 /*
+ * The samples of one slice may all fall in one context, and then tell no more than a single sample
+ * of the slice's whole count. Raises the thread's variances to that, for a counter that made
+ * @record in @slices slices. Calling it again is harmless.
+ */
+struct counter_record;
+int profile_allow_for_slices(struct prof_profile *profile, uint32_t thread, uint32_t metric,
+			     const struct counter_record *record, uint64_t slices);
+
+/*
  * Walks one thread's values of one stored metric:
  *
  *	struct set_cursor at = profile_sets(profile, thread, metric);
