@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What profctl stat and profctl list print, and how they fail. */
+#include "counts.h"
+
+TEST(stat_leaves_the_output_and_status_to_the_program)
+{
+	struct result result;
+
+	enter_scratch();
+	result = run("profctl stat -- sh -c 'echo hello; exit 7'");
+	EXPECT_EQ(7, result.status);
+	EXPECT_STREQ("hello\n", result.out);
+	EXPECT_CONTAINS(result.err, "exact    100.0%  cputime");
+}
+
+TEST(stat_derives_metrics)
+{
+	json_t *seen;
+
+	if (backend_missing("perf"))
+		SKIP(return, "%s", backend_missing("perf"));
+	enter_scratch();
+	seen = counts("perf", "-e faults,cputime -D 'each = cputime / faults' -- chores touch 1000");
+	EXPECT_STREQ("each", json_string_value(field(seen, "derived", 0, "name")));
+	EXPECT_NEAR(number(seen, 1, "estimate") / number(seen, 0, "estimate"),
+		    json_number_value(field(seen, "derived", 0, "estimate")), 1e-6);
+}
+
+TEST(a_bad_formula_loses_no_counts)
+{
+	struct result result;
+
+	enter_scratch();
+	result = run("profctl stat -e cputime -D x=nothing/2 -- true");
+	EXPECT_EQ(1, result.status);
+	EXPECT_CONTAINS(result.err, "nothing");
+	EXPECT_CONTAINS(result.err, "%  cputime");
+}
+
+TEST(stat_refuses_in_one_line_before_the_program_runs)
+{
+	static const char *const cases[][2] = {
+		{ "-e cputiem", "did you mean 'cputime'" },
+		{ "-e '{cputime'", "'}' is missing" },
+		{ "-o no/such/file", "no/such/file" },
+		{ "-I 1us", "at least 10ms" },
+		{ "-e realtime:u", "takes no ':u'" },
+	};
+
+	enter_scratch();
+	for (size_t i = 0; i < sizeof(cases) / sizeof(cases[0]); i++) {
+		struct result result = run("profctl stat %s -- echo ran", cases[i][0]);
+
+		EXPECT_NE(0, result.status);
+		EXPECT_STREQ("", result.out);
+		EXPECT_EQ(1, count_lines(result.err));
+		EXPECT_CONTAINS(result.err, cases[i][1]);
+	}
+}
+
+TEST(list_shows_every_kind_and_searches)
+{
+	const char *all, *found;
+
+	enter_scratch();
+	all = run("profctl list").out;
+	EXPECT_CONTAINS(all, "\n  realtime ");
+	EXPECT_CONTAINS(all, "\n  branch-misses ");
+	EXPECT_CONTAINS(all, "\n  ipc ");
+	EXPECT_CONTAINS(all, "\n  sysio ");
+	found = run("profctl list ' FAULTS' storage").out;
+	EXPECT_CONTAINS(found, "major-faults");
+	EXPECT_EQ(NULL, strstr(found, "minor-faults"));
+	EXPECT_EQ(1, run("profctl list no-such-thing").status);
+}
+
+TEST(list_finds_a_unit_mask_under_its_event)
+{
+	json_t *seen;
+
+#ifndef __x86_64__
+	SKIP(return, "this architecture's events have no unit masks");
+#endif
+	enter_scratch();
+	seen = json_loads(run("LIBPFM_FORCE_PMU=skl profctl list --json 'br_misp*:conditional'").out,
+			  0, NULL);
+	EXPECT_STREQ("BR_MISP_RETIRED", json_string_value(field(seen, "events", 0, "name")));
+	ASSERT_EQ(1U, json_array_size(field(seen, "events", 0, "unit_masks")));
+}
+
+TEST_HARNESS_MAIN
