@@ -160,7 +160,9 @@ struct estimate estimator_result(const struct estimator *est, uint64_t clock, ui
 	result.total = fmax(result.total, (double)est->count);
 	result.variance = gap_variance(&closed, slope);
 	/* Every slice has its switch, so the quietest one bounds what a switch causes. */
-	result.intrusion = (double)clock * fmin(est->lowest_rate, est->highest_rate * SWITCH_NS * (double)est->slices / (double)est->running);
+	result.intrusion = (double)clock * fmin(est->lowest_rate, est->highest_rate * SWITCH_NS *
+									  (double)est->slices /
+									  (double)est->running);
 	return result;
 }
 

@@ -47,7 +47,8 @@ static const struct generic {
 	{ "stalled-cycles-backend", "idle-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND),
 	  "Cycles in which no instruction retired" },
 	{ "ref-cycles", NULL, HARDWARE(REF_CPU_CYCLES), "Cycles at the CPU's nominal frequency" },
-	{ EVENT_COVARIATE, NULL, HARDWARE(INSTRUCTIONS), "User-mode instructions or cycles on a spare counter, to narrow the intervals" },
+	{ EVENT_COVARIATE, NULL, HARDWARE(INSTRUCTIONS),
+	  "User-mode instructions or cycles on a spare counter, to narrow the intervals" },
 };
 
 /* In the order of enum perf_hw_cache_id. */
@@ -149,8 +150,15 @@ int generic_list(catalog_visitor visit, void *data)
 	for (size_t i = 0; !ret && i < GENERIC_COUNT; i++) {
 		struct generic generic = generic_at(i, &text);
 
-		ret = visit(data, &(struct catalog_entry){ .heading = generic.heading, .name = generic.name, .description = generic.description, .stands_for = strcmp(generic.name, EVENT_COVARIATE) ? NULL : "cycles:u",
-.is_rare = generic.type == PERF_TYPE_HW_CACHE, });
+		ret = visit(data, &(struct catalog_entry){
+					  .heading = generic.heading,
+					  .name = generic.name,
+					  .description = generic.description,
+					  .stands_for = strcmp(generic.name, EVENT_COVARIATE) ?
+								NULL :
+								"cycles:u",
+					  .is_rare = generic.type == PERF_TYPE_HW_CACHE,
+				  });
 	}
 	return ret;
 }

@@ -11,7 +11,7 @@ struct catalog_entry {
 	const char *name;    /* as -e takes it */
 	const char *description;
 	bool is_unit_mask;
-	bool is_rare; /* not worth showing where it cannot be counted */
+	bool is_rare;		/* not worth showing where it cannot be counted */
 	const char *stands_for; /* NULL, or an event to try in its place, as it may need a mask */
 };
 

@@ -63,13 +63,15 @@ static int explain_unsupported(const char *name, const struct perf_event_attr *a
 
 	sysfs_core_pmus(NULL, &cores);
 	if (!cores.count && code == -ENOENT && attr->type != PERF_TYPE_SOFTWARE)
-		return fail(err, -EOPNOTSUPP,
- "%s needs hardware counters, and this machine has no PMU, as in most virtual machines; cputime works everywhere",
+		return fail(
+			err, -EOPNOTSUPP,
+			"%s needs hardware counters, and this machine has no PMU, as in most virtual machines; cputime works everywhere",
 			name);
 	if (attr->sample_period && code != -ENOENT)
 		return fail_errno(err, code, "this machine cannot take %ssamples of %s",
 				  attr->precise_ip ? "precise " : "", name);
-	return fail(err, code == -ENOENT ? -EOPNOTSUPP : code, "this machine cannot count %s for a thread", name);
+	return fail(err, code == -ENOENT ? -EOPNOTSUPP : code,
+		    "this machine cannot count %s for a thread", name);
 }
 
 int event_open(const char *name, struct perf_event_attr *attr, pid_t tid, int cpu, int group_fd,

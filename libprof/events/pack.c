@@ -48,9 +48,9 @@ static int try_without_kernel(struct event_list *list, struct event *event, stru
 	if (ret)
 		return ret;
 	ret = event_list_note(list, "%s; kernel.perf_event_paranoid=1 would allow it",
-			       event->class == EVENT_CLOCK ?
-				       "time in the kernel is counted, but cannot be sampled" :
-				       "events in the kernel are not counted");
+			      event->class == EVENT_CLOCK ?
+				      "time in the kernel is counted, but cannot be sampled" :
+				      "events in the kernel are not counted");
 	return ret ? fail_nomem(err) : 0;
 }
 
@@ -351,7 +351,8 @@ static bool place_covariate(struct event_list *list)
 		for (unsigned int i = 0; i < covariate->attr_count; i++) {
 			struct perf_event_attr *attr = &covariate->attrs[i];
 
-			attr->config = (attr->config & ~(uint64_t)PERF_HW_EVENT_MASK) | choices[choice];
+			attr->config =
+				(attr->config & ~(uint64_t)PERF_HW_EVENT_MASK) | choices[choice];
 			attr->exclude_kernel = attr->exclude_hv = 1;
 		}
 		if (fits_every_set(list, covariate))

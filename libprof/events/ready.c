@@ -105,6 +105,10 @@ int ready_set_list(catalog_visitor visit, void *data)
 	int ret = 0;
 
 	for (size_t i = 0; !ret && i < ARRAY_SIZE(ready_sets); i++)
-		ret = visit(data, &(struct catalog_entry){ .heading = "ready sets", .name = ready_sets[i].name, .description = ready_sets[i].description, });
+		ret = visit(data, &(struct catalog_entry){
+					  .heading = "ready sets",
+					  .name = ready_sets[i].name,
+					  .description = ready_sets[i].description,
+				  });
 	return ret;
 }

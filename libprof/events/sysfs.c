@@ -213,8 +213,11 @@ static int list_pmu(struct pmu pmu, bool hybrid, catalog_visitor visit, void *da
 
 		snprintf(full_name, sizeof(full_name), "%s/%s/", pmu.name, name);
 		if (read_line(pmu, "events", name, line))
-			ret = visit(data,
-				    &(struct catalog_entry){ .heading = heading, .name = hybrid ? full_name : name, .description = line, });
+			ret = visit(data, &(struct catalog_entry){
+						  .heading = heading,
+						  .name = hybrid ? full_name : name,
+						  .description = line,
+					  });
 	}
 	free_names(names, count);
 	return ret;

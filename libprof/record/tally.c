@@ -8,7 +8,6 @@
 /* Interpolating between a thread's own slices needs a few of them. */
 #define ROUNDS_OF_A_SHORT_THREAD 4
 
-
 int tally_new(struct tally **out)
 {
 	struct tally *tally = calloc(1, sizeof(*tally));
@@ -73,8 +72,7 @@ int tally_describe(struct tally *tally, struct prof_profile *profile,
 	bool multiplexed = events->set_count > 1;
 
 	tally->slice_ns = event_list_slice_ns(events, opts->slice_us);
-	tally->short_ns = tally->slice_ns *
-			  ROUNDS_OF_A_SHORT_THREAD * MAX(events->set_count, 1);
+	tally->short_ns = tally->slice_ns * ROUNDS_OF_A_SHORT_THREAD * MAX(events->set_count, 1);
 	array_for_each(event, &events->events) {
 		uint32_t column = column_of(tally, event->metric);
 

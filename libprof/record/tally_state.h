@@ -34,8 +34,9 @@ struct row {
 
 struct column {
 	int metric;
-	bool rotates; /* or may be made to, by the kernel: a gap is a gap in the samples too */
-	bool has_sums; /* its slices are of all threads together; those of single ones only detail them */
+	bool rotates;  /* or may be made to, by the kernel: a gap is a gap in the samples too */
+	bool has_sums; /* its slices are of all threads together; those of single ones only detail
+			  them */
 	bool has_total;
 	struct increment total;
 };
@@ -47,7 +48,7 @@ struct tally {
 	struct row all_threads;
 	uint32_t covariate; /* a column, or NO_COLUMN */
 	uint64_t slice_ns;
-	uint64_t short_ns;  /* a thread that runs for less goes into the pool */
+	uint64_t short_ns; /* a thread that runs for less goes into the pool */
 	uint32_t
 		spare_thread; /* the profile's, for what belongs to no known thread; or PROF_NONE */
 };

@@ -8,7 +8,6 @@
 
 #include "sources/rotation_groups.h"
 
-
 /* Unless the user chose the length, a slice lasts at least this many times the cost of a switch. */
 #define SLICE_PER_SWITCH 50
 #define LONGEST_SLICE_NS (20 * NS_PER_MS)
@@ -129,7 +128,7 @@ static int report(struct rotation *rotation, size_t index)
 	struct event_state *state = &rotation->states[index];
 	struct slice_record slice = {
 		.metric = event->metric,
-.flags = SLICE_SUM,
+		.flags = SLICE_SUM,
 		.count = progress->count,
 		.running_ns = event_measured_ns(event, progress->running_ns, progress->enabled_ns),
 		.elapsed_ns = rotation->clock_ns - MIN(state->reported_ns, rotation->clock_ns),
@@ -277,8 +276,9 @@ static void adapt_slice(struct rotation *rotation, uint64_t cost)
 	rotation->cheapest_switch_ns = cost;
 	if (rotation->groups.config.context->opts.slice_us || rotation->round.count)
 		return;
-	
-	rotation->slice_ns = MIN(MAX(cost * SLICE_PER_SWITCH, rotation->shortest_slice_ns), LONGEST_SLICE_NS);
+
+	rotation->slice_ns =
+		MIN(MAX(cost * SLICE_PER_SWITCH, rotation->shortest_slice_ns), LONGEST_SLICE_NS);
 	rotation->cheapest_switch_ns = 0;
 }
 

@@ -19,7 +19,8 @@ struct exit_log {
 	const struct rotation_config *config;
 	struct exit_source source;
 	struct progress accounted;
-	/* An event that is not inherited stops the thread from swapping its events with a child's. */
+	/* An event that is not inherited stops the thread from swapping its events with a child's.
+	 */
 	int anchor;
 };
 
@@ -68,7 +69,8 @@ static int report(struct exit_log *log, uint32_t pid, uint32_t tid, struct progr
 	slice.running_ns = done.running_ns;
 	if (log->source.event->some_cores)
 		slice.running_ns = log->source.tells_time ? done.enabled_ns : 0;
-	if (log->source.tells_time && event_needs_counter(log->source.event) && !takes_turns(events, log->source.event))
+	if (log->source.tells_time && event_needs_counter(log->source.event) &&
+	    !takes_turns(events, log->source.event))
 		slice.elapsed_ns = done.enabled_ns;
 	return sink->slice(sink, &slice);
 }
@@ -80,13 +82,16 @@ static int deliver(struct perf_rings *rings, const struct perf_event_header *hea
 	const struct exit_record *record = (const void *)header;
 
 	if (header->type == PERF_RECORD_LOST)
-		return sink->note(sink, "too many threads ended at once: the counts of some are shown with the first thread");
+		return sink->note(
+			sink,
+			"too many threads ended at once: the counts of some are shown with the first thread");
 	if (header->type != PERF_RECORD_READ)
 		return 0;
 	if (header->size < sizeof(*record))
 		return -EBADMSG;
 	return report(log, record->pid, record->tid,
-		      (struct progress){ log->source.leads ? record->leaders_count : record->count, record->running_ns, record->enabled_ns });
+		      (struct progress){ log->source.leads ? record->leaders_count : record->count,
+					 record->running_ns, record->enabled_ns });
 }
 
 static int map_ring(struct exit_log *log, int fd, struct prof_error *err)
@@ -139,7 +144,9 @@ int exit_log_finish(struct exit_log *log, struct progress total)
 	total.count -= MIN(total.count, log->accounted.count);
 	total.running_ns -= MIN(total.running_ns, log->accounted.running_ns);
 	total.enabled_ns -= MIN(total.enabled_ns, log->accounted.enabled_ns);
-	return total.enabled_ns || total.running_ns ? report(log, log->source.tid, log->source.tid, total) : 0;
+	return total.enabled_ns || total.running_ns ?
+		       report(log, log->source.tid, log->source.tid, total) :
+		       0;
 }
 
 void exit_log_free(struct exit_log *log)

@@ -16,7 +16,7 @@ struct exit_source {
 	pid_t tid;
 	const struct event *event; /* NULL for the clock */
 	bool tells_time;	   /* one of an event's descriptors on a thread does */
-	bool leads; /* and so is read in the format of a group */
+	bool leads;		   /* and so is read in the format of a group */
 };
 
 /* Makes the event of @attr report exits. */

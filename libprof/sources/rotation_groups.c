@@ -77,7 +77,8 @@ static bool reports_exits(const struct groups *groups, const struct group *group
 
 static bool starts_at_once(const struct group *group, int first_set)
 {
-	return group->set == GROUP_CLOCK || group->set == EVENT_SET_ALWAYS || group->set == first_set;
+	return group->set == GROUP_CLOCK || group->set == EVENT_SET_ALWAYS ||
+	       group->set == first_set;
 }
 
 static int open_member(struct groups *groups, struct group *group, int index, unsigned int pmu,
@@ -109,8 +110,10 @@ static int open_member(struct groups *groups, struct group *group, int index, un
 	member = &group->members.items[group->members.count++];
 	*member = (struct group_member){ .fd = fd, .event = index, .attr = pmu };
 	if (reports_exits(groups, group, event))
-		return exit_log_open(config, &(struct exit_source){ fd, site->tid, index < 0 ? NULL : event, site->first_cpu && !pmu, leader < 0 },
- &member->exits, site->err);
+		return exit_log_open(config,
+				     &(struct exit_source){ fd, site->tid, index < 0 ? NULL : event,
+							    site->first_cpu && !pmu, leader < 0 },
+				     &member->exits, site->err);
 	return stack_bytes ? config->opened(config->data, event, fd, site->cpu, site->err) : 0;
 }
 
@@ -151,7 +154,10 @@ static int open_group(struct groups *groups, size_t index, unsigned int pmu,
 	group = array_push(&groups->list);
 	if (!group)
 		return fail_nomem(site->err);
-	group->set = first->set;
+	/* Should a lone set be split, its software events stay out of the turns. */
+	group->set = event_needs_counter(first) || groups->config.events->set_count > 1 ?
+			     first->set :
+			     EVENT_SET_ALWAYS;
 	group->first_cpu = site->first_cpu;
 	if (!leads_itself(first, pmu))
 		ret = open_member(groups, group, -1, 0, site);
@@ -310,7 +316,8 @@ int groups_finish_threads(struct groups *groups)
 
 	array_for_each(group, &groups->list) {
 		array_for_each(member, &group->members) {
-			struct progress total = { member->count, group->running_ns, group->enabled_ns };
+			struct progress total = { member->count, group->running_ns,
+						  group->enabled_ns };
 
 			if (!ret && member->exits)
 				ret = exit_log_finish(member->exits, total);

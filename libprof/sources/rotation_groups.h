@@ -22,7 +22,7 @@ struct group_member {
 	int event; /* its index, or -1 for a leader that counts nothing */
 	unsigned int attr;
 	bool masked;
-	uint64_t count, lost; /* as last read */
+	uint64_t count, lost;	/* as last read */
 	struct exit_log *exits; /* when counting by thread */
 };
 

@@ -20,7 +20,8 @@ TEST(stat_derives_metrics)
 	if (backend_missing("perf"))
 		SKIP(return, "%s", backend_missing("perf"));
 	enter_scratch();
-	seen = counts("perf", "-e faults,cputime -D 'each = cputime / faults' -- chores touch 1000");
+	seen = counts("perf",
+		      "-e faults,cputime -D 'each = cputime / faults' -- chores touch 1000");
 	EXPECT_STREQ("each", json_string_value(field(seen, "derived", 0, "name")));
 	EXPECT_NEAR(number(seen, 1, "estimate") / number(seen, 0, "estimate"),
 		    json_number_value(field(seen, "derived", 0, "estimate")), 1e-6);
@@ -40,10 +41,8 @@ TEST(a_bad_formula_loses_no_counts)
 TEST(stat_refuses_in_one_line_before_the_program_runs)
 {
 	static const char *const cases[][2] = {
-		{ "-e cputiem", "did you mean 'cputime'" },
-		{ "-e '{cputime'", "'}' is missing" },
-		{ "-o no/such/file", "no/such/file" },
-		{ "-I 1us", "at least 10ms" },
+		{ "-e cputiem", "did you mean 'cputime'" }, { "-e '{cputime'", "'}' is missing" },
+		{ "-o no/such/file", "no/such/file" },	    { "-I 1us", "at least 10ms" },
 		{ "-e realtime:u", "takes no ':u'" },
 	};
 
@@ -82,8 +81,9 @@ TEST(list_finds_a_unit_mask_under_its_event)
 	SKIP(return, "this architecture's events have no unit masks");
 #endif
 	enter_scratch();
-	seen = json_loads(run("LIBPFM_FORCE_PMU=skl profctl list --json 'br_misp*:conditional'").out,
-			  0, NULL);
+	seen = json_loads(
+		run("LIBPFM_FORCE_PMU=skl profctl list --json 'br_misp*:conditional'").out, 0,
+		NULL);
 	EXPECT_STREQ("BR_MISP_RETIRED", json_string_value(field(seen, "events", 0, "name")));
 	ASSERT_EQ(1U, json_array_size(field(seen, "events", 0, "unit_masks")));
 }

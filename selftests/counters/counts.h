@@ -17,7 +17,8 @@
 /* Aborts the test unless the command succeeds. */
 static inline json_t *counts(const char *backend, const char *arguments)
 {
-	struct result result = run("profctl stat --backend %s --json -o counts %s", backend, arguments);
+	struct result result =
+		run("profctl stat --backend %s --json -o counts %s", backend, arguments);
 	json_t *document = result.status ? NULL : json_loads(run("cat counts").out, 0, NULL);
 
 	if (!document) {

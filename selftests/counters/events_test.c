@@ -47,8 +47,10 @@ static const char *refusal(const char *text)
 TEST(syntax)
 {
 	EXPECT_STREQ("a@0/0#0|b:u@5/0#0|c@0/99#0", parsed("a,b:u@5,c@f99"));
-	EXPECT_STREQ("a:u@0/0#1|b:u@7/0#1|c@0/0#0|d@0/2000#2!", parsed("{a,b@7}:u,c,{d}@2kHz:always"));
-	EXPECT_STREQ("a:u@2000000/0#0!|b@1500/0#0|c@1000000/0#0", parsed("a@2M:ALWAYS:u,b@1.5us,c@1e6"));
+	EXPECT_STREQ("a:u@0/0#1|b:u@7/0#1|c@0/0#0|d@0/2000#2!",
+		     parsed("{a,b@7}:u,c,{d}@2kHz:always"));
+	EXPECT_STREQ("a:u@2000000/0#0!|b@1500/0#0|c@1000000/0#0",
+		     parsed("a@2M:ALWAYS:u,b@1.5us,c@1e6"));
 	EXPECT_STREQ("cpu/event=1,umask=2/u@3/0#0|b@0/0#0", parsed("cpu/event=1,umask=2/u@3,b"));
 }
 
@@ -66,11 +68,11 @@ TEST(other_sources_names_pass_through)
 TEST(bad_syntax_is_named_and_adds_nothing)
 {
 	static const char *const cases[][2] = {
-		{ " , ", "empty" },	  { "{a", "'}' is missing" },	{ "a}", "without '{'" },
-		{ "{a,{b}}", "nest" },	  { "{}", "no event" },		{ "{a}b", "comma" },
-		{ "@5", "is missing" },	  { "a@0", "bad rate '@0'" },	{ "a@-1", "bad rate" },
-		{ "a@", "bad rate" },	  { "a@f", "bad rate" },	{ "a@1.5", "bad rate" },
-		{ "a@1e30", "bad rate" }, { "a@nan", "bad rate" },	{ "a@f5ms", "bad rate" },
+		{ " , ", "empty" },	  { "{a", "'}' is missing" }, { "a}", "without '{'" },
+		{ "{a,{b}}", "nest" },	  { "{}", "no event" },	      { "{a}b", "comma" },
+		{ "@5", "is missing" },	  { "a@0", "bad rate '@0'" }, { "a@-1", "bad rate" },
+		{ "a@", "bad rate" },	  { "a@f", "bad rate" },      { "a@1.5", "bad rate" },
+		{ "a@1e30", "bad rate" }, { "a@nan", "bad rate" },    { "a@f5ms", "bad rate" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -88,8 +90,9 @@ TEST(generic_names_in_any_case)
 	const struct event *events;
 
 	ASSERT_STREQ("", resolve(&list, "CPUTIME@f100,Cycles:K,l1-DCACHE-load-misses:u@7,R1A8"));
-	EXPECT_STREQ("cputime@10000000/0#0|cycles:k@0/997#0|L1-dcache-load-misses:u@7/0#0|r1A8@0/997#0",
-		     describe(&list));
+	EXPECT_STREQ(
+		"cputime@10000000/0#0|cycles:k@0/997#0|L1-dcache-load-misses:u@7/0#0|r1A8@0/997#0",
+		describe(&list));
 	events = list.events.items;
 	EXPECT_EQ(EVENT_CLOCK, events[0].class);
 	EXPECT_STREQ("ns", events[0].unit);
@@ -232,17 +235,21 @@ static int append_name(void *data, const struct catalog_entry *entry)
 TEST(sysfs_events_are_listed_and_their_terms_checked)
 {
 	static const char *const cases[][2] = {
-		{ "cpu_core/event=0x100/", "does not fit" }, { "cpu_core/colour=1/", "no event or term" },
-		{ "cpu_core/event=x/", "needs a number" },   { "gpu/event=1/", "no PMU 'gpu'" },
-		{ "cpu_core/event=1", "of the form" },	     { "cpu_core//", "no event or term" },
+		{ "cpu_core/event=0x100/", "does not fit" },
+		{ "cpu_core/colour=1/", "no event or term" },
+		{ "cpu_core/event=x/", "needs a number" },
+		{ "gpu/event=1/", "no PMU 'gpu'" },
+		{ "cpu_core/event=1", "of the form" },
+		{ "cpu_core//", "no event or term" },
 	};
 	const char *directory = hybrid_tree(), *names = "";
 
 	ASSERT_EQ(0, sysfs_list(directory, append_name, &names));
 	EXPECT_STREQ(" cpu_atom/mem-loads/ cpu_core/mem-loads/ cpu_core/slots/", names);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
-		EXPECT_CONTAINS(resolve(&(struct event_list){ .pmu_directory = directory }, cases[i][0]),
-				cases[i][1]);
+		EXPECT_CONTAINS(
+			resolve(&(struct event_list){ .pmu_directory = directory }, cases[i][0]),
+			cases[i][1]);
 }
 
 TEST_HARNESS_MAIN

@@ -24,9 +24,9 @@ static int counters(void)
 	return count;
 }
 
-#define NEED_PMU()                                              \
-	do {                                                    \
-		if (counters() < 3)                             \
+#define NEED_PMU()                                               \
+	do {                                                     \
+		if (counters() < 3)                              \
 			SKIP(return, "this machine has no PMU"); \
 	} while (0)
 
@@ -122,8 +122,8 @@ TEST_F(on, a_counter_pinned_during_the_run_starves_no_event)
 	NEED_PMU();
 	if (!pin_a_counter(100000))
 		SKIP(return, "pinning a counter on a CPU needs CAP_PERFMON");
-	seen = counts(variant->backend,
-		      text_of("-e %s -- phases 1 1500000000 0", repeated("instructions:u", events)));
+	seen = counts(variant->backend, text_of("-e %s -- phases 1 1500000000 0",
+						repeated("instructions:u", events)));
 	for (int i = 0; i < events; i++) {
 		EXPECT_BETWEEN(0.25, 0.99, number(seen, i, "measured"));
 		EXPECT_NEAR(1500e6, number(seen, i, "estimate"),
@@ -136,8 +136,9 @@ TEST_F(on, contexts_keep_their_shares_while_multiplexed)
 	const char *paths;
 
 	NEED_PMU();
-	ASSERT_RUNS("profctl record --backend %s --stack-size 4K -e %s -- phases 5 200000000 100000",
-		    variant->backend, repeated("instructions:u@1000003", 3 * counters()));
+	ASSERT_RUNS(
+		"profctl record --backend %s --stack-size 4K -e %s -- phases 5 200000000 100000",
+		variant->backend, repeated("instructions:u@1000003", 3 * counters()));
 	paths = folded("");
 	EXPECT_NEAR(75, 100 * weight_of(paths, "*;major;*") / weight_of(paths, "*;work;*"), 3);
 	EXPECT_NEAR(1e9, weight_of(paths, "*"), 5e7);

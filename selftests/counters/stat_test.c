@@ -4,7 +4,8 @@
 
 TEST_F(on, events_come_in_the_order_asked_and_exact)
 {
-	json_t *seen = counts(variant->backend, "-e 'Faults, CPUTIME' -e faults -- chores touch 4000");
+	json_t *seen =
+		counts(variant->backend, "-e 'Faults, CPUTIME' -e faults -- chores touch 4000");
 
 	EXPECT_STREQ("faults", json_string_value(field(seen, "events", 0, "name")));
 	EXPECT_STREQ("cputime", json_string_value(field(seen, "events", 1, "name")));
@@ -17,8 +18,9 @@ TEST_F(on, events_come_in_the_order_asked_and_exact)
 
 TEST_F(on, a_cap_makes_events_take_turns)
 {
-	json_t *seen = counts(variant->backend,
-			      "--counters 2 --slice 1ms -e task-clock:always,task-clock,cpu-clock,task-clock -- chores spin 1 300000 0");
+	json_t *seen = counts(
+		variant->backend,
+		"--counters 2 --slice 1ms -e task-clock:always,task-clock,cpu-clock,task-clock -- chores spin 1 300000 0");
 	double truth = number(seen, 0, "estimate"), shares = 0;
 
 	EXPECT_NEAR(1, number(seen, 0, "measured"), 0);
@@ -34,7 +36,8 @@ TEST_F(on, a_cap_makes_events_take_turns)
 
 TEST_F(on, a_run_shorter_than_a_round_leaves_events_not_measured)
 {
-	const char *arguments = "--counters 1 --slice 1s -e cputime,cputime,cputime -- chores spin 1 20000 0";
+	const char *arguments =
+		"--counters 1 --slice 1s -e cputime,cputime,cputime -- chores spin 1 20000 0";
 	json_t *seen = counts(variant->backend, arguments);
 	int nulls = 0;
 
@@ -63,7 +66,8 @@ TEST_F(on, threads_have_their_own_counts)
 		double expected = !strcmp(name, "three") ? 15000 : !strcmp(name, "one") ? 5000 : 0;
 		json_t *thread = json_array_get(threads, i);
 
-		/* The module's counters start a moment after a thread, and that moment is estimated. */
+		/* The module's counters start a moment after a thread, and that moment is
+		 * estimated. */
 		EXPECT_NEAR(expected, number(thread, 0, "estimate"),
 			    400 + FIVE_SIGMA * number(thread, 0, "ci95"));
 		sum += number(thread, 0, "raw");
@@ -73,8 +77,9 @@ TEST_F(on, threads_have_their_own_counts)
 
 TEST_F(on, intervals_add_up_to_the_total)
 {
-	struct result result = run("profctl stat --backend %s --json -I 20 -e cputime -- chores spin 1 150000 0",
-				   variant->backend);
+	struct result result =
+		run("profctl stat --backend %s --json -I 20 -e cputime -- chores spin 1 150000 0",
+		    variant->backend);
 	char *rest = text_of("%s", result.out);
 	int lines = count_lines(rest);
 	double sum = 0;
@@ -95,8 +100,9 @@ TEST_F(on, multiplexed_samples_are_scaled_to_the_whole)
 {
 	const char *paths;
 
-	ASSERT_RUNS("profctl record --backend %s --counters 1 --slice 2ms -e cputime,cpu-clock -- chores spin 8 60000 20000",
-		    variant->backend);
+	ASSERT_RUNS(
+		"profctl record --backend %s --counters 1 --slice 2ms -e cputime,cpu-clock -- chores spin 8 60000 20000",
+		variant->backend);
 	paths = folded("-m cputime");
 	EXPECT_NEAR(640e6, weight_of(paths, "*"), 130e6);
 	EXPECT_NEAR(0.75, weight_of(paths, "*;first;*") / weight_of(paths, "*;main;*"), 0.12);
@@ -104,16 +110,17 @@ TEST_F(on, multiplexed_samples_are_scaled_to_the_whole)
 
 TEST_F(on, a_software_event_keeps_to_its_period)
 {
-	ASSERT_RUNS("profctl record --backend %s -e faults@100 -- chores touch 8000", variant->backend);
+	ASSERT_RUNS("profctl record --backend %s -e faults@100 -- chores touch 8000",
+		    variant->backend);
 	EXPECT_BETWEEN(70, 90, info_number("profile.prof", "samples"));
 	EXPECT_NEAR(6000, weight_of(folded(""), "*;three;*"), 300);
 }
 
 TEST_F(on, a_rate_past_the_kernels_limit_keeps_the_shares_and_warns)
 {
-	struct result result =
-		run("profctl record --backend %s --stack-size 4K -e cputime@f5000000 -- chores spin 2 180000 20000",
-		    variant->backend);
+	struct result result = run(
+		"profctl record --backend %s --stack-size 4K -e cputime@f5000000 -- chores spin 2 180000 20000",
+		variant->backend);
 	const char *paths;
 
 	ASSERT_EQ(0, result.status);

@@ -29,7 +29,8 @@ FIXTURE_SETUP(tally)
 	ASSERT_EQ(0, prof_metrics_add(&self->profile->metrics, &desc, &self->metric, NULL));
 	ASSERT_EQ(0, prof_profile_marker(self->profile, PROF_ROOT, "here", &self->here));
 	ASSERT_EQ(0, prof_profile_marker(self->profile, PROF_ROOT, "there", &self->there));
-	ASSERT_EQ(0, prof_profile_marker(self->profile, PROF_ROOT, MARKER_UNSAMPLED, &self->unsampled));
+	ASSERT_EQ(0, prof_profile_marker(self->profile, PROF_ROOT, MARKER_UNSAMPLED,
+					 &self->unsampled));
 	event.metric = (int)self->metric;
 	ASSERT_EQ(0, tally_describe(self->tally, self->profile, &list,
 				    &(struct prof_record_opts){ .slice_us = SLICE / NS_PER_US }));
@@ -47,9 +48,9 @@ static uint32_t new_thread(fixture *self)
 {
 	uint32_t thread = PROF_NONE;
 
-	prof_profile_add_thread(self->profile,
-				&(struct prof_thread_desc){ .size = sizeof(struct prof_thread_desc) },
-				&thread);
+	prof_profile_add_thread(
+		self->profile,
+		&(struct prof_thread_desc){ .size = sizeof(struct prof_thread_desc) }, &thread);
 	return thread;
 }
 
@@ -58,7 +59,7 @@ static int add_slices(fixture *self, uint32_t thread, int slices, uint64_t count
 {
 	struct slice_record slice = { .metric = (int)self->metric,
 				      .flags = thread == TALLY_ALL_THREADS ? SLICE_SUM : 0,
-.count = count,
+				      .count = count,
 				      .running_ns = running,
 				      .elapsed_ns = elapsed };
 	int ret = 0;
@@ -112,8 +113,10 @@ TEST_F(tally, weights_are_scaled_and_the_rest_is_unsampled_however_often_applied
 TEST_F(tally, slices_of_all_threads_scale_every_thread)
 {
 	ASSERT_EQ(0, add_slices(self, TALLY_ALL_THREADS, 100, 10, SLICE, 3 * SLICE));
-	ASSERT_EQ(0, prof_profile_sample(self->profile, new_thread(self), self->here, self->metric, 600));
-	ASSERT_EQ(0, prof_profile_sample(self->profile, new_thread(self), self->there, self->metric, 200));
+	ASSERT_EQ(0, prof_profile_sample(self->profile, new_thread(self), self->here, self->metric,
+					 600));
+	ASSERT_EQ(0, prof_profile_sample(self->profile, new_thread(self), self->there, self->metric,
+					 200));
 	ASSERT_EQ(0, tally_apply(self->tally, self->profile));
 	EXPECT_NEAR(1800, value_at(self, self->here), 1);
 	EXPECT_NEAR(600, value_at(self, self->there), 1);
@@ -135,7 +138,8 @@ TEST_F(tally, short_threads_stand_for_each_other_in_bounded_memory)
 			ASSERT_EQ(0, prof_profile_sample(self->profile, thread, self->here,
 							 self->metric, 100));
 		if (i >= 30)
-			ASSERT_EQ(0, tally_fold_thread(self->tally, self->profile, thread, collector));
+			ASSERT_EQ(0,
+				  tally_fold_thread(self->tally, self->profile, thread, collector));
 	}
 	ASSERT_EQ(0, tally_apply(self->tally, self->profile));
 	EXPECT_EQ(32U, self->profile->threads.count);

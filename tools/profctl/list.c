@@ -19,8 +19,8 @@ enum {
 };
 
 struct lister {
-	char **words; /* to search for, ended by NULL */
-	json_t *events; /* NULL when printing text */
+	char **words;	     /* to search for, ended by NULL */
+	json_t *events;	     /* NULL when printing text */
 	const char *library; /* whose software-defined events alone are wanted */
 	const char *source;
 	char heading[128]; /* the last one printed */
@@ -70,10 +70,12 @@ static int add_json(struct lister *lister, const struct catalog_entry *entry, bo
 	json_t *list = lister->events;
 
 	if (entry->is_unit_mask) {
-		list = json_object_get(json_array_get(list, json_array_size(list) - 1), "unit_masks");
-	} else if (json_object_update_new(object, json_pack("{so sb s[]}", "heading",
-							    stat_json_text(entry->heading),
-							    "available", available, "unit_masks"))) {
+		list = json_object_get(json_array_get(list, json_array_size(list) - 1),
+				       "unit_masks");
+	} else if (json_object_update_new(object,
+					  json_pack("{so sb s[]}", "heading",
+						    stat_json_text(entry->heading), "available",
+						    available, "unit_masks"))) {
 		json_decref(object);
 		return -ENOMEM;
 	}
@@ -118,7 +120,8 @@ static int visit_entry(void *data, const struct catalog_entry *entry)
 
 	if (!entry->is_unit_mask) {
 		snprintf(lister->event, sizeof(lister->event), "%s", entry->name);
-		snprintf(lister->description, sizeof(lister->description), "%s", entry->description);
+		snprintf(lister->description, sizeof(lister->description), "%s",
+			 entry->description);
 		lister->event_shown = lister->event_matches = matches(lister, entry);
 		return lister->event_matches ? show(lister, entry) : 0;
 	}
@@ -197,7 +200,7 @@ int cmd_list(int argc, char **argv)
 	static const struct option options[] = {
 		{ "help", no_argument, NULL, 'h' },
 		{ "json", no_argument, NULL, OPTION_JSON },
-{ "sde", required_argument, NULL, OPTION_SDE },
+		{ "sde", required_argument, NULL, OPTION_SDE },
 		{ 0 },
 	};
 	struct lister lister = { 0 };

@@ -130,7 +130,8 @@ static int parse_options(struct stat_command *command, int argc, char **argv)
 	return session_check_target(&command->session, argv + optind);
 }
 
-/* A library's metrics appear as it runs, so a formula is wrong only if it still fails at the end. */
+/* A library's metrics appear as it runs, so a formula is wrong only if it still fails at the end.
+ */
 static void define_metrics(struct stat_command *command, struct prof_profile *profile, bool last)
 {
 	for (; command->defined < command->definitions.count; command->defined++) {
@@ -158,21 +159,23 @@ static int show_rows(struct stat_command *command, json_t *object)
 static void write_json(struct stat_command *command, const json_t *object)
 {
 	json_dumpf(object, command->out,
-		   JSON_REAL_PRECISION(15) | (command->interval_ns ? JSON_COMPACT : JSON_INDENT(2)));
+		   JSON_REAL_PRECISION(15) |
+			   (command->interval_ns ? JSON_COMPACT : JSON_INDENT(2)));
 	fputc('\n', command->out);
 }
 
 static int show_interval(struct stat_command *command, const struct prof_profile *profile)
 {
 	uint64_t begin = command->shown_ns, end = profile->run.duration_ns;
-	json_t *object =
-		json_pack("{s{sI sI}}", "interval", "begin_ns", (json_int_t)begin, "end_ns", (json_int_t)end);
+	json_t *object = json_pack("{s{sI sI}}", "interval", "begin_ns", (json_int_t)begin,
+				   "end_ns", (json_int_t)end);
 	int ret;
 
 	if (!command->json)
 		fprintf(command->out, "\nFrom %.3f to %.3f s\n", (double)begin / NS_PER_S,
 			(double)end / NS_PER_S);
-	ret = stat_rows_take(&command->rows, profile, ALL_THREADS, &command->asked, &command->so_far);
+	ret = stat_rows_take(&command->rows, profile, ALL_THREADS, &command->asked,
+			     &command->so_far);
 	ret = ret ?: show_rows(command, object);
 	ret = ret ?: stat_rows_take(&command->so_far, profile, ALL_THREADS, &command->asked, NULL);
 	if (!ret && command->json)
@@ -195,7 +198,8 @@ static int show_thread(struct stat_command *command, const struct prof_profile *
 		return -ENOMEM;
 	if (!command->json) {
 		if (thread->tid)
-			fprintf(command->out, "\nThread %u of process %u, ", thread->tid, thread->pid);
+			fprintf(command->out, "\nThread %u of process %u, ", thread->tid,
+				thread->pid);
 		else
 			fprintf(command->out, "\n%u threads, ", thread->members);
 		text_write(command->out, thread->name);
@@ -212,7 +216,8 @@ static int show_threads(struct stat_command *command, const struct prof_profile 
 	int ret = json_object_set_new(object, "threads", list) ? -ENOMEM : 0;
 
 	for (uint32_t i = 0; !ret && i < profile->threads.count; i++)
-		if (profile_has_thread(profile, i) && profile->threads.items[i].counters.entries.count)
+		if (profile_has_thread(profile, i) &&
+		    profile->threads.items[i].counters.entries.count)
 			ret = show_thread(command, profile, i, list);
 	return ret;
 }
@@ -232,7 +237,8 @@ static int show_totals(struct stat_command *command, const struct prof_profile *
 	if (!ret && command->session.opts.flags & PROF_RECORD_PER_THREAD)
 		ret = show_threads(command, profile, object);
 	if (!command->json) {
-		fprintf(command->out, "\nIn all, over %.3f s of ", (double)run->duration_ns / NS_PER_S);
+		fprintf(command->out, "\nIn all, over %.3f s of ",
+			(double)run->duration_ns / NS_PER_S);
 		text_write(command->out, run->command);
 		fputc('\n', command->out);
 	}

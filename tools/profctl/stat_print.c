@@ -85,7 +85,8 @@ void stat_print_table(FILE *out, const struct stat_rows *rows)
 		format_value(value, desc, row);
 		format_interval(interval, row);
 		if (!desc->formula)
-			snprintf(share, sizeof(share), "%.1f%%", 100 * measured_share(&row->record));
+			snprintf(share, sizeof(share), "%.1f%%",
+				 100 * measured_share(&row->record));
 		fprintf(out, "%19s %12s %9s  ", value, interval, share);
 		text_write(out, desc->name);
 		if (row->quantity.known && half_width(row) > THIN_SHARE * fabs(row->quantity.value))
@@ -120,11 +121,12 @@ static json_t *row_json(const struct prof_metric_desc *desc, const struct stat_r
 		return json_pack("{so so so so}", "name", stat_json_text(desc->name), "estimate",
 				 estimate, "ci95", real_or_null(known, half_width(row)), "formula",
 				 stat_json_text(desc->formula));
-	return json_pack("{so so so sf so sI sI sI}", "name", stat_json_text(desc->name), "estimate",
-			 estimate, "ci95", real_or_null(known, half_width(row)), "measured",
-			 measured_share(record), "unit", stat_json_text(desc->unit), "raw",
-			 (json_int_t)record->raw, "enabled_ns", (json_int_t)record->enabled_ns,
-			 "running_ns", (json_int_t)record->running_ns);
+	return json_pack("{so so so sf so sI sI sI}", "name", stat_json_text(desc->name),
+			 "estimate", estimate, "ci95", real_or_null(known, half_width(row)),
+			 "measured", measured_share(record), "unit", stat_json_text(desc->unit),
+			 "raw", (json_int_t)record->raw, "enabled_ns",
+			 (json_int_t)record->enabled_ns, "running_ns",
+			 (json_int_t)record->running_ns);
 }
 
 int stat_add_json(json_t *object, const struct stat_rows *rows)

@@ -102,7 +102,7 @@ static struct counter_record record_since(struct counter_record now,
 
 	/* The difference of two totals includes revisions of the past, so it only adds doubt. */
 	simple = (double)step.raw * (double)step.enabled_ns / (double)step.running_ns;
-	
+
 	step.variance = fmax(now.variance - then->variance,
 			     now.variance * (double)step.enabled_ns / (double)now.enabled_ns) +
 			(then->measured ? pow(step.estimate - simple, 2) : 0);
@@ -178,7 +178,8 @@ int stat_rows_take(struct stat_rows *rows, const struct prof_profile *profile, u
 			ret = add_event_row(rows, thread, i, since);
 	order_as_asked(rows, asked);
 	for (uint32_t i = 0; !ret && i < count; i++)
-		if (metric_is_shown(profile_metric(profile, i)) && profile_metric(profile, i)->formula)
+		if (metric_is_shown(profile_metric(profile, i)) &&
+		    profile_metric(profile, i)->formula)
 			ret = add_derived_row(rows, i);
 	return ret;
 }

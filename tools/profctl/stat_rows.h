@@ -12,7 +12,7 @@
 
 struct stat_row {
 	uint32_t metric;
-	size_t position; /* of the request that it answers */
+	size_t position;	      /* of the request that it answers */
 	struct counter_record record; /* zeros for a derived metric */
 	struct quantity quantity;
 };

@@ -44,7 +44,8 @@ static FRAME void in_kernel(void)
 	char buffer[4096];
 
 	for (long left = kernel_bytes; left > 0; left -= (long)sizeof(buffer))
-		syscall(SYS_getrandom, buffer, left < (long)sizeof(buffer) ? left : (long)sizeof(buffer),
+		syscall(SYS_getrandom, buffer,
+			left < (long)sizeof(buffer) ? left : (long)sizeof(buffer),
 			4 /* GRND_INSECURE: never waits for entropy */);
 }
 
