@@ -207,9 +207,16 @@ static int apply_counts(struct tally *tally, struct prof_profile *profile, uint3
 			ret = profile_set_counter(profile, i, column.metric, &record);
 		if (!sampled)
 			continue;
-		if (column.rotates)
-			parts[i].scale =
-				account_scale(by_thread ? &own : &whole, pool_scale_of(&whole));
+		if (column.rotates) {
+			const struct account *basis = by_thread ? &own : &whole;
+
+			parts[i].scale = account_scale(basis, pool_scale_of(&whole));
+			ret = ret   ?:
+				      profile_allow_for_slices(profile, i, column.metric,
+							       by_thread ? &record : &total,
+							       basis->settled.slices +
+								       basis->pool.sum.slices);
+		}
 		parts[i].sampled = sampled_weight(tally, profile, i, index);
 		parts[i].missing =
 			(column.rotates ? (double)record.raw : record.estimate) - parts[i].sampled;

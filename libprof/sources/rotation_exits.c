@@ -19,8 +19,7 @@ struct exit_log {
 	const struct rotation_config *config;
 	struct exit_source source;
 	struct progress accounted;
-	/* An event that is not inherited stops the thread from swapping its events with a child's.
-	 */
+	/* Not inherited: times the thread alone, and stops it swapping events with a child. */
 	int anchor;
 };
 
@@ -82,9 +81,7 @@ static int deliver(struct perf_rings *rings, const struct perf_event_header *hea
 	const struct exit_record *record = (const void *)header;
 
 	if (header->type == PERF_RECORD_LOST)
-		return sink->note(
-			sink,
-			"too many threads ended at once: the counts of some are shown with the first thread");
+		return sink->note(sink, "too many threads ended at once to count each by itself");
 	if (header->type != PERF_RECORD_READ)
 		return 0;
 	if (header->size < sizeof(*record))
@@ -127,6 +124,8 @@ int exit_log_open(const struct rotation_config *config, const struct exit_source
 	if (!log->rings.joined)
 		return fail_nomem(err);
 	if (!source->event && source->tells_time) {
+		idle.disabled = idle.enable_on_exec = !config->context->attaching;
+		idle.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
 		log->anchor = event_open("perf_event", &idle, source->tid, -1, -1, err);
 		if (log->anchor < 0)
 			return log->anchor;
@@ -137,6 +136,17 @@ int exit_log_open(const struct rotation_config *config, const struct exit_source
 int exit_log_start(struct exit_log *log)
 {
 	return perf_rings_add_streams(&log->rings, log->config->context);
+}
+
+int64_t exit_log_strangers_ns(const struct exit_log *log, uint64_t running_ns)
+{
+	struct {
+		uint64_t count, running_ns;
+	} own = { 0 };
+
+	if (log->source.event || (log->anchor >= 0 && read(log->anchor, &own, sizeof(own)) < 0))
+		return 0;
+	return (int64_t)(running_ns - log->accounted.running_ns - own.running_ns);
 }
 
 int exit_log_finish(struct exit_log *log, struct progress total)

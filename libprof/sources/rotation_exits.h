@@ -29,6 +29,13 @@ int exit_log_open(const struct rotation_config *config, const struct exit_source
 /* Hands the recorder its ring. From now on it must last as long as the recording. */
 int exit_log_start(struct exit_log *log);
 
+/*
+ * Summed over all logs, the time in @running_ns that belongs neither to an exit nor to the threads
+ * that the logs were opened on. That is threads which still run, or a kernel that reports no exits:
+ * Debian's 6.1 does not.
+ */
+int64_t exit_log_strangers_ns(const struct exit_log *log, uint64_t running_ns);
+
 /* Gives what no exit accounted for, of the final @total, to the thread that it was opened on. */
 int exit_log_finish(struct exit_log *log, struct progress total);
 

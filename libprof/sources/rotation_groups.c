@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "sources/rotation_exits.h"
 
+#define STRANGERS_TOLERATED_NS 50000
+
 /* Counts nothing and takes no counter, but keeps times like any other event. */
 static const struct event placeholder = {
 	.name = (char *)"perf_event",
@@ -312,7 +314,18 @@ uint64_t groups_clock(struct groups *groups)
 
 int groups_finish_threads(struct groups *groups)
 {
+	struct sink *sink = groups->config.context->sink;
+	int64_t strangers_ns = 0;
 	int ret = 0;
+
+	array_for_each(group, &groups->list)
+		if (group->members.items[0].exits)
+			strangers_ns += exit_log_strangers_ns(group->members.items[0].exits,
+							      group->running_ns);
+	if (strangers_ns > STRANGERS_TOLERATED_NS)
+		return sink->note(
+			sink,
+			"some threads are in the totals only: perf_event reports a thread when it exits, and on many kernels never; the module counts each");
 
 	array_for_each(group, &groups->list) {
 		array_for_each(member, &group->members) {

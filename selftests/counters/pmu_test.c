@@ -137,7 +137,7 @@ TEST_F(on, contexts_keep_their_shares_while_multiplexed)
 
 	NEED_PMU();
 	ASSERT_RUNS(
-		"profctl record --backend %s --stack-size 4K -e %s -- phases 5 200000000 100000",
+		"profctl record --backend %s --stack-size 4K -e %s -- phases 2 500000000 100000",
 		variant->backend, repeated("instructions:u@1000003", 3 * counters()));
 	paths = folded("");
 	EXPECT_NEAR(75, 100 * weight_of(paths, "*;major;*") / weight_of(paths, "*;work;*"), 3);

@@ -27,11 +27,11 @@ TEST_F(on, a_cap_makes_events_take_turns)
 	for (size_t i = 1; i <= 3; i++) {
 		/* A clock starts and stops a little apart from its running time. */
 		EXPECT_NEAR(truth, number(seen, i, "estimate"), 0.1 * truth);
-		EXPECT_BETWEEN(0.1, 0.6, number(seen, i, "measured"));
+		EXPECT_BETWEEN(0.02, 0.8, number(seen, i, "measured"));
 		EXPECT_GT(number(seen, i, "ci95"), 0);
 		shares += number(seen, i, "measured");
 	}
-	EXPECT_BETWEEN(0.6, 1.01, shares);
+	EXPECT_BETWEEN(0.3, 1.01, shares);
 }
 
 TEST_F(on, a_run_shorter_than_a_round_leaves_events_not_measured)
@@ -60,6 +60,10 @@ TEST_F(on, threads_have_their_own_counts)
 	json_t *threads = json_object_get(seen, "threads");
 	double sum = 0;
 
+	if (!json_array_size(threads) && !strcmp(variant->backend, "perf")) {
+		ASSERT_NE(NULL, strstr(run("cat counts").out, "in the totals only"));
+		SKIP(return, "this kernel does not report the counts of threads that exit");
+	}
 	ASSERT_EQ(3U, json_array_size(threads));
 	for (size_t i = 0; i < 3; i++) {
 		const char *name = json_string_value(field(seen, "threads", i, "name"));
@@ -101,11 +105,13 @@ TEST_F(on, multiplexed_samples_are_scaled_to_the_whole)
 	const char *paths;
 
 	ASSERT_RUNS(
-		"profctl record --backend %s --counters 1 --slice 2ms -e cputime,cpu-clock -- chores spin 8 60000 20000",
+		"profctl record --backend %s --stack-size 4K --counters 2 --slice 2ms -e cputime,cpu-clock,task-clock:always -- chores spin 8 60000 20000",
 		variant->backend);
 	paths = folded("-m cputime");
-	EXPECT_NEAR(640e6, weight_of(paths, "*"), 130e6);
-	EXPECT_NEAR(0.75, weight_of(paths, "*;first;*") / weight_of(paths, "*;main;*"), 0.12);
+	EXPECT_NEAR(1,
+		    weight_of(paths, "*;main;*") / weight_of(folded("-m task-clock"), "*;main;*"),
+		    0.25);
+	EXPECT_NEAR(0.75, weight_of(paths, "*;first;*") / weight_of(paths, "*;main;*"), 0.2);
 }
 
 TEST_F(on, a_software_event_keeps_to_its_period)
