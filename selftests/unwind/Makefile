@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 RUN_ON_paths_test := host x86-6.12 arm64-pauth deep-x86-6.1
 RUN_ON_names_test := host deep-x86-6.12
+RUN_ON_symbols_test := host arm64-pauth
+RUN_ON_walk_test := host arm64-pauth
+RUN_ON_signed_test := arm64-pauth
 RUN_ON_stepping_test := host deep-arm64
 
 # workloads/NAME-BUILD is workloads/NAME.c with the flags of BUILD.
@@ -62,4 +65,6 @@ $(addprefix $(OUTPUT)/workloads/,shapes.c languages.cc): $(OUTPUT)/%: %
 $(OUTPUT)/lld/ld:
 	mkdir -p $(@D) && ln -sf $$(command -v ld.lld) $@
 
-$(OUTPUT)/agreement_test $(OUTPUT)/stepping_test: $(BUILD)/obj/tools/bench/unwind/tracee.o
+$(addprefix $(OUTPUT)/,agreement_test stepping_test signed_test walk_test): \
+	 $(BUILD)/obj/tools/bench/unwind/tracee.o
+$(OUTPUT)/obj/walk_test.o: TEST_CFLAGS += -fno-optimize-sibling-calls

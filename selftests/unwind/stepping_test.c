@@ -162,17 +162,19 @@ FIXTURE_VARIANT(stepping)
 #define CRT_INSTRUCTIONS 24
 
 /* clang-format off */
+FIXTURE_VARIANT_ADD(stepping, hardened) { "stepped-hardened", CRT_INSTRUCTIONS, false };
+#ifndef HARDENED_ONLY
 FIXTURE_VARIANT_ADD(stepping, optimised) { "stepped", CRT_INSTRUCTIONS, false };
 FIXTURE_VARIANT_ADD(stepping, unoptimised) { "stepped-O0", CRT_INSTRUCTIONS, false };
 FIXTURE_VARIANT_ADD(stepping, static_link) { "stepped-static", CRT_INSTRUCTIONS, false };
 FIXTURE_VARIANT_ADD(stepping, lld) { "stepped-lld", CRT_INSTRUCTIONS, false };
-FIXTURE_VARIANT_ADD(stepping, hardened) { "stepped-hardened", CRT_INSTRUCTIONS, false };
 FIXTURE_VARIANT_ADD(stepping, debug_frame) { "stepped-debug-frame", CRT_INSTRUCTIONS, false };
 FIXTURE_VARIANT_ADD(stepping, frame_pointers) { "stepped-fp", 2 * CRT_INSTRUCTIONS, false };
 FIXTURE_VARIANT_ADD(stepping, stripped_frame_pointers) { "stepped-fp-stripped", 400, false };
 FIXTURE_VARIANT_ADD(stepping, nothing_to_go_by) { "stepped-bare", SIZE_MAX, false };
 #ifdef __x86_64__ /* too many steps for an emulator */
 FIXTURE_VARIANT_ADD(stepping, dynamic_loader) { "stepped", 2 * CRT_INSTRUCTIONS, true };
+#endif
 #endif
 /* clang-format on */
 

@@ -16,8 +16,10 @@
 #define KEEP(pointer) __asm__ volatile("" : : "r"(pointer) : "memory")
 #define FOR_A_WHILE for (uint64_t end = thread_cpu_us() + WORK_US; thread_cpu_us() < end;)
 
+#pragma GCC visibility push(hidden)
 void clobbering_loop(uint64_t iterations);
 extern const char generated_loop[], generated_caller[], generated_end[];
+#pragma GCC visibility pop
 
 /* None of these has unwind data. The last two are copied and run from anonymous memory. */
 __asm__(".text\n"

@@ -21,14 +21,19 @@ static int add_mapping(struct sink *sink, const struct mapping_record *mapping)
 	return space_map(container_of(sink, struct tracee, sink)->space, mapping);
 }
 
+int tracee_init(struct tracee *tracee)
+{
+	*tracee = (struct tracee){ .space = space_create(),
+				   .sink.mapping = add_mapping,
+				   .buffer = malloc(MAX_STACK) };
+	return tracee->space && tracee->buffer ? 0 : -ENOMEM;
+}
+
 int tracee_start(struct tracee *tracee, char *const argv[])
 {
 	int status;
 
-	*tracee = (struct tracee){ .space = space_create(),
-				   .sink.mapping = add_mapping,
-				   .buffer = malloc(MAX_STACK) };
-	if (!tracee->space || !tracee->buffer)
+	if (tracee_init(tracee))
 		return -ENOMEM;
 	tracee->pid = fork();
 	if (!tracee->pid) {

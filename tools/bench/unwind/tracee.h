@@ -23,6 +23,8 @@ struct tracee {
 	char *buffer;
 };
 
+/* With no program yet. */
+int tracee_init(struct tracee *tracee);
 /* Starts @argv with its output discarded, and returns with it traced and stopped at its exec. */
 int tracee_start(struct tracee *tracee, char *const argv[]);
 /* Kills it if it still runs. */
