@@ -256,7 +256,8 @@ const char *binary_plt_at(const struct binary *binary, uint64_t address, GElf_Sh
 static void hide_unused_sections(struct binary *binary)
 {
 	static const char *const unused[] = { ".debug_loc",	".debug_loclists", ".debug_macro",
-					      ".debug_macinfo", ".debug_pubnames", ".debug_types", ".debug_aranges" };
+					      ".debug_macinfo", ".debug_pubnames", ".debug_types",
+					      ".debug_aranges" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(unused); i++) {
 		GElf_Shdr header;

@@ -86,7 +86,8 @@ static bool is_code(const struct binary *binary, const GElf_Sym *symbol)
 	if (type != STT_NOTYPE)
 		return type == STT_FUNC || type == STT_GNU_IFUNC;
 	/* Assembly often leaves out the type. Its local labels are not functions. */
-	return (symbol->st_size || symbol->st_value == binary->header.e_entry || GELF_ST_BIND(symbol->st_info) != STB_LOCAL) &&
+	return (symbol->st_size || symbol->st_value == binary->header.e_entry ||
+		GELF_ST_BIND(symbol->st_info) != STB_LOCAL) &&
 	       gelf_getshdr(elf_getscn(binary->elf, symbol->st_shndx), &section) &&
 	       (section.sh_flags & SHF_EXECINSTR);
 }
@@ -122,6 +123,16 @@ static bool read_symbols(struct symtab *table, const struct binary *binary, cons
 	return true;
 }
 
+/* Stripping drops these two, but each is a whole section. */
+static void add_section(struct binary *binary, const char *section, const char *name)
+{
+	GElf_Shdr header;
+
+	if (binary_section(binary, section, &header))
+		symtab_add(&binary->symtab,
+			   &(struct symbol){ header.sh_addr, name, header.sh_size, 0 });
+}
+
 static void load(struct binary *binary)
 {
 	struct symtab *table = &binary->symtab;
@@ -132,6 +143,8 @@ static void load(struct binary *binary)
 			    read_symbols(table, debugfile_find(binary), ".symtab");
 	if (!table->has_locals)
 		read_symbols(table, binary, ".dynsym");
+	add_section(binary, ".init", "_init");
+	add_section(binary, ".fini", "_fini");
 	symtab_sort(table);
 }
 

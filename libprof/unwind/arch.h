@@ -67,6 +67,9 @@ bool arch_is_fibre_exit(const struct binary *binary, uint64_t address);
 int arch_plt_pushed(const struct binary *binary, const GElf_Shdr *plt, const char *name,
 		    uint64_t address);
 
+/* The same for the .init and .fini sections, or -1 if they do more than align the stack. */
+int arch_init_pushed(const struct binary *binary, const GElf_Shdr *section, uint64_t address);
+
 /* The address of the word that the PLT entry around @address jumps through, or 0. */
 uint64_t arch_plt_slot(const struct binary *binary, const GElf_Shdr *plt, uint64_t address);
 /* Where the instruction at @address jumps to, if it is a plain jump, or 0. */

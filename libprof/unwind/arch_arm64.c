@@ -89,6 +89,12 @@ int arch_plt_pushed(const struct binary *binary, const GElf_Shdr *plt, const cha
 	return 0;
 }
 
+int arch_init_pushed(const struct binary *binary UNUSED, const GElf_Shdr *section UNUSED,
+		     uint64_t address UNUSED)
+{
+	return -1; /* they make a frame record, like any function */
+}
+
 uint64_t arch_plt_slot(const struct binary *binary, const GElf_Shdr *plt, uint64_t address)
 {
 	/* An entry is [bti] adrp, ldr, add, [autia1716] br, [nop]. */

@@ -91,7 +91,8 @@ uint64_t arch_skip_landing_pad(const struct binary *binary, uint64_t address)
 
 bool arch_is_fibre_exit(const struct binary *binary, uint64_t address)
 {
-	return has_code(binary, arch_skip_landing_pad(binary, address), "\x48\x89\xdc"); /* mov %rbx, %rsp */
+	return has_code(binary, arch_skip_landing_pad(binary, address),
+			"\x48\x89\xdc"); /* mov %rbx, %rsp */
 }
 
 int arch_plt_pushed(const struct binary *binary, const GElf_Shdr *plt, const char *name,
@@ -108,6 +109,15 @@ int arch_plt_pushed(const struct binary *binary, const GElf_Shdr *plt, const cha
 	if (has_code(binary, entry, ENDBR64 "\x68"))
 		return offset > 4 ? 8 : 0;
 	return offset > 6 && has_code(binary, entry + 6, "\x68") ? 8 : 0;
+}
+
+int arch_init_pushed(const struct binary *binary, const GElf_Shdr *section, uint64_t address)
+{
+	uint64_t first = arch_skip_landing_pad(binary, section->sh_addr);
+
+	if (!has_code(binary, first, "\x48\x83\xec\x08")) /* sub $8, %rsp */
+		return -1;
+	return address > first && address + 1 < section->sh_addr + section->sh_size ? 8 : 0;
 }
 
 uint64_t arch_plt_slot(const struct binary *binary, const GElf_Shdr *plt, uint64_t address)

@@ -10,7 +10,7 @@
 
 /* How far up a frame we look for the return address of a caller that would be skipped. */
 #define SCAN_BYTES 512
-#define MAX_FRAME_SIZE (1ULL << 30)
+#define MAX_FRAME_SIZE (16ULL << 20)
 
 /* How well a word is borne out as the current frame's return address. */
 enum weight {
@@ -25,6 +25,12 @@ struct candidate {
 	enum weight weight;
 	uint64_t pc;
 	uint64_t target; /* of a direct call within our binary, else 0 */
+};
+
+struct candidates {
+	struct candidate frameless; /* where the call left it */
+	struct candidate pushed;    /* in a record at the stack pointer */
+	struct candidate framed;    /* in the record at the frame pointer */
 };
 
 /* The function that the current frame is in. */
@@ -173,8 +179,10 @@ static bool may_skip_a_caller(struct walk *walk, const struct subject *subject,
 	for (uint64_t slot = at->sp; slot < MIN(fp, at->sp + SCAN_BYTES); slot += sizeof(slot)) {
 		struct candidate between = weigh_slot(walk, subject, 0, slot);
 
-		/* A tail call leaves another function's return address, but only at the very top. */
-		if (between.weight < (at->interrupted && slot <= at->sp + 8 ? CALLS_OTHER : MAY_CALL_US) ||
+		/* A tail call leaves another function's return address, but only at the very top.
+		 */
+		if (between.weight <
+			    (at->interrupted && slot <= at->sp + 8 ? CALLS_OTHER : MAY_CALL_US) ||
 		    between.target < framed->target)
 			continue;
 		if ((at->interrupted && between.target > framed->target) ||
@@ -184,27 +192,45 @@ static bool may_skip_a_caller(struct walk *walk, const struct subject *subject,
 	return false;
 }
 
-/* For a function whose prologue we have read. */
-static struct candidate choose_by_prologue(enum frame_state state, struct candidate frameless,
-					   struct candidate pushed, struct candidate framed)
+/* Past its prologue a function has its record, except after its epilogue or on an early exit. */
+static struct candidate framed_unless_left(struct candidate frameless, struct candidate framed)
 {
-	const struct candidate none = {};
-
-	switch (state) {
-	case FRAME_NEVER:
-		return frameless.weight >= MAY_CALL_US ? frameless : none;
-	case FRAME_ABSENT:
-		return frameless;
-	case FRAME_PUSHED:
-		return pushed;
-	default:
-		break;
-	}
 	if (frameless.pc == framed.pc || framed.weight > frameless.weight)
 		return framed;
-	if (frameless.weight > framed.weight && (frameless.weight == CALLS_US || !framed.weight))
-		return frameless.weight >= MAY_CALL_US ? frameless : none;
-	return none;
+	if (frameless.weight == CALLS_US ? framed.weight < CALLS_US :
+					   frameless.weight == MAY_CALL_US && !framed.weight)
+		return frameless;
+	return (struct candidate){};
+}
+
+/* For a function that has a symbol. Sets @above as arch_frame_state() does. */
+static struct candidate choose_by_prologue(struct walk *walk, const struct subject *subject,
+					   const struct cursor *at, struct candidates all,
+					   uint64_t *above)
+{
+	uint64_t start = subject->symbol->start;
+	uint64_t size = subject->symbol->size ?: subject->address + 1 - start;
+	enum frame_state state =
+		arch_frame_state(subject->binary, start, start + size, subject->address, above);
+
+	if (!at->interrupted && state != FRAME_NEVER)
+		return all.framed;
+	if (at->interrupted && (subject->address == start || state == FRAME_ABSENT))
+		return all.frameless;
+	if (state == FRAME_PUSHED)
+		return all.pushed;
+	/* The link register may be left from one of the function's own calls. */
+	if (ARCH_LINK != ARCH_NO_REG &&
+	    all.frameless.pc - at->pc + subject->address - start <= size &&
+	    (state == FRAME_NEVER || all.frameless.weight < CALLS_US))
+		all.frameless.weight = NO_CALL;
+	if (state == FRAME_LIKELY)
+		return framed_unless_left(all.frameless, all.framed);
+	/* Its frame pointer means nothing, so the copy is not to blame for lacking what is there.
+	 */
+	if (all.frameless.pc || !at->interrupted)
+		walk->stack.missing = 0;
+	return all.frameless.weight >= MAY_CALL_US ? all.frameless : (struct candidate){};
 }
 
 /* For generated code, and for stripped files. */
@@ -250,7 +276,6 @@ static struct candidate choose(struct walk *walk, const struct subject *subject,
 			       const struct cursor *at, uint64_t *above)
 {
 	struct candidate frameless = as_called(walk, subject, at), pushed = {}, framed = {}, best;
-	const struct symbol *symbol = subject->symbol;
 	uint64_t fp = 0, top_word;
 
 	if (frameless.weight && frameless.weight < CALLS_US &&
@@ -261,28 +286,14 @@ static struct candidate choose(struct walk *walk, const struct subject *subject,
 		pushed = weigh_slot(walk, subject, RULE_ID_RECORD_AT_SP, at->sp + 8);
 	if (fp - at->sp < MAX_FRAME_SIZE && !(fp & 7))
 		framed = weigh_slot(walk, subject, RULE_ID_RECORD_AT_FP, fp + 8);
-	if (symbol) {
-		uint64_t end = symbol->size ? symbol->start + symbol->size : subject->address + 1;
-		enum frame_state state = arch_frame_state(subject->binary, symbol->start, end,
-							  subject->address, above);
-
-		/* The link register may be left from one of the function's own calls. */
-		if (ARCH_LINK != ARCH_NO_REG &&
-		    frameless.pc - at->pc + subject->address - symbol->start <= end - symbol->start &&
-		    (state == FRAME_NEVER || frameless.weight < CALLS_US))
-			frameless.weight = NO_CALL;
-		/* A function that has a record makes its calls with it. */
-		if (!at->interrupted && state != FRAME_NEVER)
-			return framed;
-		/* Only a function that has a record shows that it is the copy that fell short. */
-		if (state == FRAME_NEVER && (frameless.pc || !at->interrupted))
-			walk->stack.missing = 0;
-		return choose_by_prologue(state, frameless, pushed, framed);
-	}
+	if (subject->symbol)
+		return choose_by_prologue(walk, subject, at,
+					  (struct candidates){ frameless, pushed, framed }, above);
 	best = choose_blind(subject, frameless, pushed, framed);
 	if (best.rule == RULE_ID_RECORD_AT_FP &&
 	    (may_skip_a_caller(walk, subject, at, fp, &best) ||
-	     (frameless.weight && leads_to_record(walk, frameless.pc, at->sp + ARCH_CALL_PUSH, fp))))
+	     (frameless.weight &&
+	      leads_to_record(walk, frameless.pc, at->sp + ARCH_CALL_PUSH, fp))))
 		best.weight = NO_CALL;
 	return best;
 }
@@ -310,7 +321,8 @@ enum prof_partial walk_by_evidence(struct walk *walk, struct cursor *at)
 		at->sp += above - FRAME_RECORD_SIZE;
 	else if (best.rule != RULE_ID_FRAMELESS && ARCH_LINK != ARCH_NO_REG)
 		place_caller(walk, at);
-	if (best.weight < CALLS_US && (!subject.symbol || best.rule == RULE_ID_FRAMELESS) && !walk->doubtful_from)
+	if (best.weight < CALLS_US && (!subject.symbol || best.rule == RULE_ID_FRAMELESS) &&
+	    !walk->doubtful_from)
 		walk->doubtful_from = walk->steps.count;
 	return PROF_PATH_COMPLETE;
 }

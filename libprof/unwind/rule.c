@@ -3,6 +3,7 @@
 
 #include <dwarf.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "space/binary.h"
 
@@ -105,8 +106,8 @@ static bool compile_registers(Dwarf_Frame *frame, struct rule *rule)
 }
 
 /*
- * No frame saves its return address above itself. Tables that say so, as glibc's do for arm64's lazy
- * binder, have missed what the PLT pushed before the function began.
+ * No frame saves its return address above itself. Tables that say so, as glibc's do for arm64's
+ * lazy binder, have missed what the PLT pushed before the function began.
  */
 static void include_return_slot(struct rule *rule)
 {
@@ -228,6 +229,48 @@ static bool in_clone_gap(struct binary *binary, uint64_t address)
 	return compile_tables(binary, next, &rule) && rule.kind == RULE_ENTRY;
 }
 
+static bool section_holds(const struct binary *binary, const char *name, uint64_t address,
+			  GElf_Shdr *header)
+{
+	return binary_section(binary, name, header) && address - header->sh_addr < header->sh_size;
+}
+
+static bool is_listed_in(const struct binary *binary, const char *array, uint64_t address)
+{
+	const uint8_t *entries;
+	GElf_Shdr header;
+
+	if (!binary_section(binary, array, &header))
+		return false;
+	entries = binary_at(binary, header.sh_addr, header.sh_size);
+	for (size_t at = 0; entries && at + sizeof(address) <= header.sh_size;
+	     at += sizeof(address))
+		if (!memcmp(entries + at, &address, sizeof(address)))
+			return true;
+	return false;
+}
+
+/*
+ * The code that the linker and the C library's start files add has no unwind data. It is little,
+ * but it runs first, so a short process is often sampled in its page faults. Returns how much it
+ * has pushed at @address, or -1.
+ */
+static int pushed_by_stub(const struct binary *binary, uint64_t address, bool interrupted)
+{
+	GElf_Shdr section;
+	const char *plt = binary_plt_at(binary, address, &section);
+
+	if (plt)
+		return arch_plt_pushed(binary, &section, plt, address);
+	if (section_holds(binary, ".init", address, &section) ||
+	    section_holds(binary, ".fini", address, &section))
+		return arch_init_pushed(binary, &section, address);
+	if (interrupted && (is_listed_in(binary, ".init_array", address) ||
+			    is_listed_in(binary, ".fini_array", address)))
+		return 0;
+	return -1;
+}
+
 static bool at_fibre_exit(struct binary *binary, uint64_t address)
 {
 	return fde_start_before(binary, address) == address && arch_is_fibre_exit(binary, address);
@@ -236,9 +279,8 @@ static bool at_fibre_exit(struct binary *binary, uint64_t address)
 void rule_compile(struct binary *binary, uint64_t address, bool interrupted, struct rule *rule)
 {
 	uint64_t resume = address + !interrupted;
-	const char *plt_name;
-	GElf_Shdr plt;
 	bool found;
+	int pushed;
 
 	*rule = (struct rule){ .kind = RULE_NONE };
 	if (!binary || binary->header.e_machine != ARCH_MACHINE ||
@@ -256,8 +298,8 @@ void rule_compile(struct binary *binary, uint64_t address, bool interrupted, str
 		*rule = (struct rule){ .kind = RULE_ENTRY, .trampoline = true };
 	} else if (found) {
 		return;
-	} else if ((plt_name = binary_plt_at(binary, address, &plt))) {
-		*rule = rule_frameless(arch_plt_pushed(binary, &plt, plt_name, address));
+	} else if ((pushed = pushed_by_stub(binary, address, interrupted)) >= 0) {
+		*rule = rule_frameless(pushed);
 	} else if (in_startup_code(binary, address)) {
 		rule->kind = RULE_ENTRY;
 	} else if (interrupted && in_clone_gap(binary, address)) {

@@ -68,11 +68,13 @@ TEST_F(agreement, frame_for_frame)
 
 	array_for_each(capture, &self->tracee.captures) {
 		const struct sample *sample = &(*capture)->sample;
-		size_t depth = tracee_backtrace(&self->tracee, self->remote, sample, pcs, MAX_FRAMES);
+		size_t depth =
+			tracee_backtrace(&self->tracee, self->remote, sample, pcs, MAX_FRAMES);
 		struct call_path path;
 
 		ASSERT_EQ(0, unwind_sample(self->unwinder, sample, &self->history, &path));
-		if (!depth || !has_tables(&self->tracee, &path.sites[path.frames[MIN(depth, path.depth) - 1]]))
+		if (!depth || !has_tables(&self->tracee,
+					  &path.sites[path.frames[MIN(depth, path.depth) - 1]]))
 			continue;
 		ASSERT_EQ(depth, path.depth);
 		for (size_t level = 0; level < depth; level++)
@@ -82,8 +84,8 @@ TEST_F(agreement, frame_for_frame)
 		reused += path.unchanged;
 		deepest = MAX(deepest, depth);
 	}
-	printf("# %zu of %zu stacks agree up to the entry point; the deepest has %zu frames\n", whole,
-	       self->tracee.captures.count, deepest);
+	printf("# %zu of %zu stacks agree up to the entry point; the deepest has %zu frames\n",
+	       whole, self->tracee.captures.count, deepest);
 	EXPECT_GE(whole, STACKS * 9 / 10);
 	EXPECT_GE(deepest, variant->least_depth);
 	EXPECT_GT(reused, 0);

@@ -125,8 +125,8 @@ TEST_F_TIMEOUT(damage, never_crashes_or_hangs, 300)
 			ASSERT_TRUE(path.depth >= 1 && path.depth <= 4 * STACK_WORDS);
 			ASSERT_EQ(0, symbolizer_module(symbolizer, path.sites[*path.frames].image,
 						       &module));
-			ASSERT_EQ(0, profile_frame(profile, module, path.sites[*path.frames].address,
-						   &frame));
+			ASSERT_EQ(0, profile_frame(profile, module,
+						   path.sites[*path.frames].address, &frame));
 		}
 		ASSERT_EQ(0, symbolizer_run(symbolizer));
 		array_for_each(frame, &profile->frames)

@@ -22,11 +22,10 @@ static inline const char *workload(const char *name)
 static inline int map_at(struct space *space, uint32_t pid, uint64_t time, uint64_t start,
 			 uint64_t size, const char *path)
 {
-	return space_map(space, &(struct mapping_record){ .time = time,
-							  .pid = pid,
-							  .start = start,
-							  .size = size,
-							  .path = path });
+	return space_map(
+		space,
+		&(struct mapping_record){
+			.time = time, .pid = pid, .start = start, .size = size, .path = path });
 }
 
 static inline const struct code_mapping *mapping_at(const struct space *space, uint32_t pid,

@@ -6,8 +6,7 @@
 #define SPIN "*;spin;*"
 #define CXX_SPIN "*;spin(unsigned long);*"
 #define WORK MAIN "work;spin;*"
-#define SPLIT                                                                \
-	"objcopy --only-keep-debug $W/shapes app.debug && strip -o app $W/shapes"
+#define SPLIT "objcopy --only-keep-debug $W/shapes app.debug && strip -o app $W/shapes"
 #define BY_ID "id=$(readelf -n app | sed -n 's/.*Build ID: //p')"
 
 /* The text of the source line that the profile gives for @function, or "". */
@@ -25,17 +24,18 @@ static const char *source_line_of(const char *function)
 	return text;
 }
 
-#define EXPECT_AS_IF_UNSTRIPPED()                                             \
-	do {                                                                  \
-		EXPECT_ALL(WORK, SPIN);                                       \
-		EXPECT_CONTAINS(self->paths, "spin;busy_loop ");              \
-		EXPECT_CONTAINS(source_line_of("work"), "spin(WORK_US)");     \
+#define EXPECT_AS_IF_UNSTRIPPED()                                         \
+	do {                                                              \
+		EXPECT_ALL(WORK, SPIN);                                   \
+		EXPECT_CONTAINS(self->paths, "spin;busy_loop ");          \
+		EXPECT_CONTAINS(source_line_of("work"), "spin(WORK_US)"); \
 	} while (0)
 
 TEST_F(on, every_linker_and_kind_of_link)
 {
-	static const char *const builds[] = { "shapes",	       "shapes-fixed",	   "shapes-static",
-					      "shapes-lld",    "shapes-lld-fixed", "shapes-lld-static",
+	static const char *const builds[] = { "shapes",		  "shapes-fixed",
+					      "shapes-static",	  "shapes-lld",
+					      "shapes-lld-fixed", "shapes-lld-static",
 					      "shapes-static-pie" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(builds); i++) {
@@ -148,11 +148,13 @@ TEST_F(on, cxx_rust_and_fortran_names_with_inlining)
 
 	for (size_t i = 0; i < ARRAY_SIZE(builds); i++) {
 		PROFILE(text_of("-- %s", builds[i]));
-		EXPECT_ALL(MAIN "demo::Solver<double>::run(double);demo::Solver<double>::relax(double);"
-				"*{lambda()#1}::operator()() const;demo::solver::step;"
-				"demo::grid::sweep;physics::advance;spin(*",
+		EXPECT_ALL(MAIN
+			   "demo::Solver<double>::run(double);demo::Solver<double>::relax(double);"
+			   "*{lambda()#1}::operator()() const;demo::solver::step;"
+			   "demo::grid::sweep;physics::advance;spin(*",
 			   CXX_SPIN);
-		EXPECT_CONTAINS(source_line_of("demo::Solver<double>::run(double)"), "inlined call");
+		EXPECT_CONTAINS(source_line_of("demo::Solver<double>::run(double)"),
+				"inlined call");
 		EXPECT_CONTAINS(source_line_of("demo::Solver<double>::relax(double)"), "lambda's");
 	}
 }

@@ -44,12 +44,12 @@ FIXTURE_TEARDOWN(on)
 }
 
 /* @command may start with more options. */
-#define PROFILE(command)                                                                        \
-	do {                                                                                    \
-		self->result = run("profctl record --backend %s -e cputime:u@f3000 %s",         \
-				   variant->backend, command);                                  \
-		ASSERT_EQ(0, self->result.status) TH_LOG("%s", self->result.err);               \
-		self->paths = folded("profile.prof");                                           \
+#define PROFILE(command)                                                                \
+	do {                                                                            \
+		self->result = run("profctl record --backend %s -e cputime:u@f3000 %s", \
+				   variant->backend, command);                          \
+		ASSERT_EQ(0, self->result.status) TH_LOG("%s", self->result.err);       \
+		self->paths = folded("profile.prof");                                   \
 	} while (0)
 
 /* The lines of @paths that match @pattern. */
@@ -65,13 +65,13 @@ static const char *only(const char *paths, const char *pattern)
 }
 
 /* Some paths match @whole, and this percentage of them also matches @part. */
-#define EXPECT_SHARE(least, most, part, whole)                                        \
-	do {                                                                          \
-		const char *among_ = only(self->paths, whole);                        \
+#define EXPECT_SHARE(least, most, part, whole)                                            \
+	do {                                                                              \
+		const char *among_ = only(self->paths, whole);                            \
 		double share_ = 100 * (weight_of(among_, part) / weight_of(among_, "*")); \
-		EXPECT_TRUE(share_ >= (least) && share_ <= (most))                    \
-		TH_LOG("%g%% of %s is %.200s in:\n%.3000s", share_, whole, part,      \
-		       *among_ ? among_ : self->paths);                               \
+		EXPECT_TRUE(share_ >= (least) && share_ <= (most))                        \
+		TH_LOG("%g%% of %s is %.200s in:\n%.3000s", share_, whole, part,          \
+		       *among_ ? among_ : self->paths);                                   \
 	} while (0)
 
 #define EXPECT_ALL(part, whole) EXPECT_SHARE(100, 100, part, whole)

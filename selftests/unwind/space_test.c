@@ -46,7 +46,10 @@ TEST_F(space, a_mapping_replaces_only_what_it_overlaps_and_only_from_its_time)
 
 TEST_F(space, records_in_any_order_give_the_same_history)
 {
-	enum { RECORDS = 30, PAGES = 16 };
+	enum {
+		RECORDS = 30,
+		PAGES = 16
+	};
 	uint64_t seed = 1, first[RECORDS], count[RECORDS];
 	int order[RECORDS];
 

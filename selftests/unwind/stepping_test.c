@@ -12,8 +12,8 @@
 #define CALLERS_OF_MAIN 3 /* _start, __libc_start_main and __libc_start_call_main */
 
 struct call {
-	uint64_t resume; /* where the caller goes on */
-	uint64_t sp; /* with what stack pointer */
+	uint64_t resume;  /* where the caller goes on */
+	uint64_t sp;	  /* with what stack pointer */
 	uint64_t address; /* of its frame in a path */
 };
 

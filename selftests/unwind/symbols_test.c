@@ -47,9 +47,10 @@ TEST_F(names, kernel_addresses_by_kallsyms)
 	struct batch batch = { self->profile, queries, ARRAY_SIZE(queries) };
 
 	enter_scratch();
-	ASSERT_EQ(0, run("printf '%%s\\n' '0 A zero' '1000 T first' '1100 t second.isra.0' "
-			 "'2000 T _etext' '3000 D data' '9100 t late\t[m]' '9000 t early\t[m]' >list")
-			     .status);
+	ASSERT_EQ(0,
+		  run("printf '%%s\\n' '0 A zero' '1000 T first' '1100 t second.isra.0' "
+		      "'2000 T _etext' '3000 D data' '9100 t late\t[m]' '9000 t early\t[m]' >list")
+			  .status);
 	ASSERT_EQ(0, name_by_kallsyms(&batch, "list"));
 	EXPECT_EQ(NULL, queries[0].function);
 	EXPECT_STREQ("first", queries[1].function);
@@ -112,7 +113,8 @@ TEST_F(names, generated_code_is_named_once_its_runtime_lists_it)
 	ASSERT_EQ(0, profile_frame(self->profile, module, BASE + 8, &frame));
 	unlink(list);
 	ASSERT_EQ(0, symbolizer_run(symbolizer));
-	EXPECT_STREQ("[anon]", profile->symbols.items[profile->frames.items->first_symbol].function);
+	EXPECT_STREQ("[anon]",
+		     profile->symbols.items[profile->frames.items->first_symbol].function);
 	ASSERT_EQ(0, run("echo %llx 10 compiled >%s", BASE, list).status);
 	ASSERT_EQ(0, symbolizer_run(symbolizer));
 	unlink(list);

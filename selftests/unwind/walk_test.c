@@ -65,12 +65,12 @@ void by_false_table(void (*function)(void));
 #ifdef __x86_64__
 #define BREG_SP "0x77"
 #define CALLER(name, cfa) \
-	#name ": .cfi_startproc; push %rdi; " cfa "; call *%rdi; pop %rdi; ret; .cfi_endproc\n"
+#name ": .cfi_startproc; push %rdi; " cfa "; call *%rdi; pop %rdi; ret; .cfi_endproc\n"
 #define FALSE_CFA ".cfi_def_cfa_offset 8"
 #else
 #define BREG_SP "0x8f"
 #define CALLER(name, cfa)                                                            \
-	#name ": .cfi_startproc; stp x0, x30, [sp, #-16]!; .cfi_offset 30, -8; " cfa \
+#name ": .cfi_startproc; stp x0, x30, [sp, #-16]!; .cfi_offset 30, -8; " cfa \
 	      "; blr x0; ldp x0, x30, [sp], #16; ret; .cfi_endproc\n"
 #define FALSE_CFA ".cfi_def_cfa_offset 16; .cfi_offset 30, -16"
 #endif
@@ -102,12 +102,12 @@ FIXTURE_TEARDOWN(walk)
 	tracee_release(&self->own);
 }
 
-#define EXPECT_ENDING(expected)                                                              \
-	do {                                                                                 \
-		ASSERT_EQ(0, unwind_sample(self->unwinder, &taken.sample, &self->history,    \
-					   &self->path));                                    \
-		unwind_stack_use(self->unwinder, &self->use);                                \
-		EXPECT_EQ(expected, self->path.ending);                                      \
+#define EXPECT_ENDING(expected)                                                           \
+	do {                                                                              \
+		ASSERT_EQ(0, unwind_sample(self->unwinder, &taken.sample, &self->history, \
+					   &self->path));                                 \
+		unwind_stack_use(self->unwinder, &self->use);                             \
+		EXPECT_EQ(expected, self->path.ending);                                   \
 	} while (0)
 
 TEST_F(walk, says_how_much_of_the_last_path_stands)
@@ -141,7 +141,8 @@ TEST_F(walk, a_large_frame_can_be_left_out)
 	EXPECT_GE(gap.return_slot_above, gap.end);
 
 	skipped = gap.end - chunks[0].address;
-	chunks[1] = (struct stack_chunk){ gap.end, self->use.top - gap.end, taken.bytes + skipped, 0 };
+	chunks[1] =
+		(struct stack_chunk){ gap.end, self->use.top - gap.end, taken.bytes + skipped, 0 };
 	chunks[0].size = gap.start - chunks[0].address;
 	chunks[0].end_reason = PROF_PARTIAL_UNREADABLE;
 	taken.sample.chunk_count = 2;

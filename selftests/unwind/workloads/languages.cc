@@ -50,7 +50,7 @@ FRAME void throw_loop()
 		}
 	}
 }
-}
+} // namespace demo
 
 int main(int argc, char **)
 {

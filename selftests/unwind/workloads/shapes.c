@@ -73,7 +73,7 @@ static FRAME void array(void)
 static FRAME void assembly(void)
 {
 	FOR_A_WHILE
-		clobbering_loop(200000);
+	clobbering_loop(200000);
 	work();
 }
 
@@ -110,16 +110,16 @@ static FRAME void clock_loop(void)
 	struct timespec now;
 
 	FOR_A_WHILE
-		for (int i = 0; i < 5000; i++)
-			clock_gettime(CLOCK_MONOTONIC, &now);
+	for (int i = 0; i < 5000; i++)
+		clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
 /* As good as empty, in the C library. */
 static FRAME void plt_loop(void)
 {
 	FOR_A_WHILE
-		for (int i = 0; i < 50000; i++)
-			KEEP(pthread_getconcurrency());
+	for (int i = 0; i < 50000; i++)
+		KEEP(pthread_getconcurrency());
 }
 
 static ucontext_t scheduler, fibre_contexts[2];
@@ -167,8 +167,7 @@ static FRAME void run_generated(FILE *map)
 		fprintf(map, "%p %zx stub\n", (void *)(code + loop_size), size - loop_size);
 		fclose(map);
 	}
-	FOR_A_WHILE
-		((void (*)(uint64_t))code)(200000);
+	FOR_A_WHILE((void (*)(uint64_t))code)(200000);
 	((void (*)(uint64_t, void (*)(uint64_t)))(code + loop_size))(WORK_US, spin);
 }
 
@@ -228,8 +227,8 @@ static FRAME void leap_and_land(void)
 static FRAME void leaps(void)
 {
 	FOR_A_WHILE
-		for (int i = 0; i < 5000; i++)
-			leap_and_land();
+	for (int i = 0; i < 5000; i++)
+		leap_and_land();
 }
 
 int main(int argc, char **argv)

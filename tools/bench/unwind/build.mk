@@ -8,9 +8,9 @@ $(O)/bench/unwind-replay: $(addprefix $(O)/obj/tools/bench/unwind/,replay.o trac
 selftests: $(O)/obj/tools/bench/unwind/tracee.o
 
 bench-unwind: $(O)/bench/unwind-replay
-	tools/bench/unwind/run $<
+	tools/bench/unwind/run speed --only cc1plus,python3,xz
 
 bench-corpus: all
-	tools/bench/unwind/corpus
+	tools/bench/unwind/run corpus
 
 .PHONY: bench-unwind bench-corpus

@@ -10,8 +10,8 @@
 
 template <typename T> static size_t tally(int argc, char **argv)
 {
-	std::unordered_map<T, std::vector<int> > places;
-	std::map<T, std::function<bool(T)> > tests;
+	std::unordered_map<T, std::vector<int>> places;
+	std::map<T, std::function<bool(T)>> tests;
 	std::vector<T> values(argc);
 
 	for (int i = 0; i < argc; i++) {

@@ -20,7 +20,7 @@ struct replay {
 	struct unwind_history history;
 	struct prof_profile *profile;
 	struct symbolizer *symbolizer;
-	ARRAY(uint32_t) frame_of_site; /* plus 1 */
+	ARRAY(uint32_t) frame_of_site;	/* plus 1 */
 	uint32_t nodes[MAX_FRAMES + 1]; /* of the last path, after the root */
 	uint64_t pcs[MAX_FRAMES];
 	uint32_t thread, metric;
@@ -66,8 +66,10 @@ static uint32_t frame_of(struct replay *replay, const struct call_path *path, ui
 	if (!array_extend(&replay->frame_of_site, id + 1))
 		errx(1, "out of memory");
 	if (!replay->frame_of_site.items[id]) {
-		check(symbolizer_module(replay->symbolizer, path->sites[id].image, &module), "module");
-		check(profile_frame(replay->profile, module, path->sites[id].address, &frame), "frame");
+		check(symbolizer_module(replay->symbolizer, path->sites[id].image, &module),
+		      "module");
+		check(profile_frame(replay->profile, module, path->sites[id].address, &frame),
+		      "frame");
 		replay->frame_of_site.items[id] = frame + 1;
 	}
 	return replay->frame_of_site.items[id] - 1;
@@ -103,7 +105,8 @@ static struct timing time_passes(struct replay *replay, method run, uint64_t lea
 		samples += replay->tracee.captures.count;
 		spent = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
 	} while (spent < least_ns);
-	return (struct timing){ (double)spent / (double)frames, 1e9 * (double)samples / (double)spent };
+	return (struct timing){ (double)spent / (double)frames,
+				1e9 * (double)samples / (double)spent };
 }
 
 static int compare_timings(const void *left, const void *right)
@@ -154,7 +157,8 @@ static void set_up(struct replay *replay)
 
 	check(prof_profile_new(&replay->profile), "profile");
 	check(prof_profile_add_thread(replay->profile, &thread, &replay->thread), "thread");
-	check(prof_metrics_add(prof_profile_metrics(replay->profile), &metric, &replay->metric, NULL),
+	check(prof_metrics_add(prof_profile_metrics(replay->profile), &metric, &replay->metric,
+			       NULL),
 	      "metric");
 	replay->remote = remote_create();
 	replay->unwinder = unwinder_create(replay->tracee.space);
