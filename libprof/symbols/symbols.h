@@ -18,8 +18,8 @@ struct symbolizer *symbolizer_create(struct space *space, struct prof_profile *p
 				     unsigned int flags);
 void symbolizer_destroy(struct symbolizer *symbolizer);
 
-/* The profile's module for an image, which is added, with its first mapping, if it is new. */
-int symbolizer_module(struct symbolizer *symbolizer, uint32_t image, uint32_t *module);
+/* The profile's module for image @index. It is added, with its first mapping, if it is new. */
+int symbolizer_module(struct symbolizer *symbolizer, uint32_t index, uint32_t *module);
 
 /* Names the frames that have come to those modules since the last call. 0 or -ENOMEM. */
 int symbolizer_run(struct symbolizer *symbolizer);

@@ -60,6 +60,9 @@ bool arch_in_sigreturn(const struct binary *binary, uint64_t address);
 /* Where that code finds an interrupted register, from its stack pointer. */
 uint64_t arch_signal_slot(unsigned int reg);
 
+/* The value of a register that is the same all through a program, or 0 if @reg is not one. */
+uint64_t arch_constant_register(uint64_t reg);
+
 /* Whether @address begins the code that makecontext() has a fibre's function return to. */
 bool arch_is_fibre_exit(const struct binary *binary, uint64_t address);
 

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stddef.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/ucontext.h>
 
 #include "space/binary.h"
@@ -14,6 +15,7 @@
 #define MOV_X0_X19 0xaa1303e0
 #define PUSH_X16_X30 0xa9bf7bf0
 #define SUB_SP_X12 0xcb2c63ff
+#define DWARF_VG 46
 #define BTI_C 0xd503245f
 #define PROLOGUE_REACH 128
 
@@ -67,6 +69,14 @@ uint64_t arch_signal_slot(unsigned int reg)
 {
 	/* x0 to x30, sp and pc follow each other there, in DWARF's order. */
 	return sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.regs) + reg * sizeof(uint64_t);
+}
+
+/* The length of an SVE vector in words. Programs inherit ours, and hardly ever change it. */
+uint64_t arch_constant_register(uint64_t reg)
+{
+	int length = reg == DWARF_VG ? prctl(PR_SVE_GET_VL) : 0;
+
+	return length > 0 ? (length & PR_SVE_VL_LEN_MASK) / 8 : 0;
 }
 
 bool arch_is_fibre_exit(const struct binary *binary, uint64_t address)

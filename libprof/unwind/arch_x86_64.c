@@ -89,6 +89,11 @@ uint64_t arch_skip_landing_pad(const struct binary *binary, uint64_t address)
 	return address + (has_code(binary, address, ENDBR64) ? 4 : 0);
 }
 
+uint64_t arch_constant_register(uint64_t reg UNUSED)
+{
+	return 0;
+}
+
 bool arch_is_fibre_exit(const struct binary *binary, uint64_t address)
 {
 	return has_code(binary, arch_skip_landing_pad(binary, address),

@@ -6,13 +6,12 @@
 #include <string.h>
 
 #include "space/binary.h"
+#include "unwind/linear.h"
 
 /* How far the dynamic loader's start-up code, which has no unwind data, reaches. */
 #define ENTRY_REACH 256
 /* The most code that the C library leaves without unwind data around the clone system call. */
 #define CLONE_GAP 32
-/* Leaves room to add two offsets in 32 bits. */
-#define MAX_OFFSET (1ULL << 30)
 
 /* Where the tables say that a register of the caller is. */
 struct location {
@@ -28,14 +27,10 @@ struct location {
 	int32_t where;
 };
 
-static bool fits(Dwarf_Word offset)
-{
-	return offset + MAX_OFFSET < 2 * MAX_OFFSET;
-}
-
 static struct location locate(Dwarf_Frame *frame, int reg)
 {
 	Dwarf_Op storage[3], *ops;
+	struct linear value;
 	size_t count;
 
 	if (dwarf_frame_register(frame, reg, storage, &ops, &count))
@@ -44,42 +39,28 @@ static struct location locate(Dwarf_Frame *frame, int reg)
 		return (struct location){ ops ? AT_UNDEFINED : AT_SAME, 0 };
 	if (count == 1 && ops[0].atom == DW_OP_regx && ops[0].number < REGS_PC)
 		return (struct location){ IN_REGISTER, (int32_t)ops[0].number };
-	if (count == 1 && ops[0].atom == DW_OP_call_frame_cfa)
-		return (struct location){ AT_CFA, 0 };
-	if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa) {
-		if (ops[1].atom == DW_OP_stack_value)
-			return (struct location){ IS_CFA, 0 };
-		if (ops[1].atom == DW_OP_plus_uconst && fits(ops[1].number))
-			return (struct location){ AT_CFA, (int32_t)ops[1].number };
-		if (ops[1].atom == DW_OP_breg0 + REGS_FP && fits(ops[1].number))
-			return (struct location){ AT_FP, (int32_t)ops[1].number };
-	}
-	return (struct location){ AT_EXPRESSION, 0 };
+	if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_stack_value)
+		return (struct location){ IS_CFA, 0 };
+	if (!linear_fold(ops, count, &value) || value.indirect ||
+	    (value.base != LINEAR_CFA && value.base != REGS_FP))
+		return (struct location){ AT_EXPRESSION, 0 };
+	return (struct location){ value.base == REGS_FP ? AT_FP : AT_CFA, (int32_t)value.offset };
 }
 
-/* Takes REG + N, and *(REG + N) + M, which functions that realign their stack use. */
 static bool compile_cfa(Dwarf_Frame *frame, struct rule *rule)
 {
-	Dwarf_Word reg, offset, addend = 0;
+	struct linear value;
 	Dwarf_Op *ops;
 	size_t count;
 
-	if (dwarf_frame_cfa(frame, &ops, &count) || !count || count > 3)
+	if (dwarf_frame_cfa(frame, &ops, &count) || !linear_fold(ops, count, &value) ||
+	    value.base >= REGS_PC)
 		return false;
-	reg = ops[0].atom == DW_OP_bregx ? ops[0].number : (Dwarf_Word)ops[0].atom - DW_OP_breg0;
-	offset = ops[0].atom == DW_OP_bregx ? ops[0].number2 : ops[0].number;
-	if (count > 1 && ops[1].atom != DW_OP_deref)
-		return false;
-	if (count > 2) {
-		if (ops[2].atom != DW_OP_plus_uconst)
-			return false;
-		addend = ops[2].number;
-	}
-	rule->cfa_reg = reg;
-	rule->cfa_offset = (int32_t)offset;
-	rule->cfa_indirect = count > 1;
-	rule->cfa_addend = (int32_t)addend;
-	return reg < REGS_PC && fits(offset) && fits(addend);
+	rule->cfa_reg = value.base;
+	rule->cfa_indirect = value.indirect;
+	rule->cfa_offset = (int32_t)(value.indirect ? value.inner_offset : value.offset);
+	rule->cfa_addend = (int32_t)(value.indirect ? value.offset : 0);
+	return true;
 }
 
 static bool compile_registers(Dwarf_Frame *frame, struct rule *rule)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
-RUN_ON_paths_test := host x86-6.12 arm64-pauth deep-x86-6.1
-RUN_ON_names_test := host deep-x86-6.12
+RUN_ON_paths_test := host deep-arm64
+RUN_ON_paths_kmod_test := x86-6.12 arm64-pauth
+RUN_ON_names_kmod_test := deep-x86-6.1
 RUN_ON_symbols_test := host arm64-pauth
 RUN_ON_walk_test := host arm64-pauth
 RUN_ON_signed_test := arm64-pauth
@@ -67,4 +68,4 @@ $(OUTPUT)/lld/ld:
 
 $(addprefix $(OUTPUT)/,agreement_test stepping_test signed_test walk_test): \
 	 $(BUILD)/obj/tools/bench/unwind/tracee.o
-$(OUTPUT)/obj/walk_test.o: TEST_CFLAGS += -fno-optimize-sibling-calls
+$(OUTPUT)/obj/walk_test.o: TEST_CFLAGS += -fno-optimize-sibling-calls -fomit-frame-pointer

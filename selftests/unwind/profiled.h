@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A fixture that records on each backend in turn, for tests that judge the paths. */
+/* A fixture that records, on the perf backend or on the module, for tests that judge the paths. */
 #ifndef SELFTESTS_PROFILED_H
 #define SELFTESTS_PROFILED_H
 
@@ -24,8 +24,11 @@ FIXTURE_VARIANT(on)
 };
 
 /* clang-format off */
-FIXTURE_VARIANT_ADD(on, perf) { "perf", false };
+#ifdef ON_THE_MODULE
 FIXTURE_VARIANT_ADD(on, kmod) { "kmod", true };
+#else
+FIXTURE_VARIANT_ADD(on, perf) { "perf", false };
+#endif
 /* clang-format on */
 
 FIXTURE_SETUP(on)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The unwinder on this program's own stack: cut, holed, and under unusual tables. */
+#include <sys/prctl.h>
 #include <ucontext.h>
 
 #include "../tools/bench/unwind/tracee.h"
@@ -74,8 +75,8 @@ void by_false_table(void (*function)(void));
 	      "; blr x0; ldp x0, x30, [sp], #16; ret; .cfi_endproc\n"
 #define FALSE_CFA ".cfi_def_cfa_offset 16; .cfi_offset 30, -16"
 #endif
-/* sp + 0, 16, plus; and a jump to itself. */
-__asm__(".text\n" CALLER(by_expression, ".cfi_escape 0x0f, 4, " BREG_SP ", 0, 0x40, 0x22")
+/* (sp + 16) & -1; and a jump to itself. */
+__asm__(".text\n" CALLER(by_expression, ".cfi_escape 0x0f, 5, " BREG_SP ", 16, 0x09, 0xff, 0x1a")
 		CALLER(by_endless_expression, ".cfi_escape 0x0f, 3, 0x2f, 0xfd, 0xff")
 			CALLER(by_false_table, FALSE_CFA));
 
@@ -182,6 +183,31 @@ TEST_F(walk, libunwind_takes_other_expressions)
 	EXPECT_ENDING(PROF_PATH_COMPLETE);
 	EXPECT_EQ(depth + 1, self->path.depth);
 }
+
+#ifdef __aarch64__
+/* The size of this frame, and so its table, depends on the length of the CPU's vectors. */
+__attribute__((target("+sve"))) static FRAME void scalable_frame(void)
+{
+	__SVInt8_t vector;
+
+	__asm__ volatile("" : : "r"(&vector) : "memory");
+	take();
+}
+
+TEST_F(walk, a_frame_with_scalable_vectors)
+{
+	uint32_t depth;
+
+	if (prctl(PR_SVE_GET_VL) < 0)
+		SKIP(return, "this CPU has no SVE");
+	take();
+	EXPECT_ENDING(PROF_PATH_COMPLETE);
+	depth = self->path.depth;
+	scalable_frame();
+	EXPECT_ENDING(PROF_PATH_COMPLETE);
+	EXPECT_EQ(depth + 1, self->path.depth);
+}
+#endif
 
 TEST_F(walk, an_endless_expression_ends)
 {

@@ -1,0 +1,3 @@
+// SPDX-License-Identifier: GPL-2.0
+#define ON_THE_MODULE
+#include "names_test.c" /* NOLINT(bugprone-suspicious-include) */
