@@ -10,7 +10,6 @@
 
 /* How far up a frame we look for the return address of a caller that would be skipped. */
 #define SCAN_BYTES 512
-#define MAX_FRAME_SIZE (16ULL << 20)
 
 /* How well a word is borne out as the current frame's return address. */
 enum weight {

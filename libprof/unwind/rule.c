@@ -27,7 +27,8 @@ struct location {
 	int32_t where;
 };
 
-static struct location locate(Dwarf_Frame *frame, int reg)
+/* @rule has its CFA by now. */
+static struct location locate(Dwarf_Frame *frame, int reg, const struct rule *rule)
 {
 	Dwarf_Op storage[3], *ops;
 	struct linear value;
@@ -41,8 +42,11 @@ static struct location locate(Dwarf_Frame *frame, int reg)
 		return (struct location){ IN_REGISTER, (int32_t)ops[0].number };
 	if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_stack_value)
 		return (struct location){ IS_CFA, 0 };
-	if (!linear_fold(ops, count, &value) || value.indirect ||
-	    (value.base != LINEAR_CFA && value.base != REGS_FP))
+	if (!linear_fold(ops, count, &value) || value.indirect)
+		return (struct location){ AT_EXPRESSION, 0 };
+	if (value.base == rule->cfa_reg && !rule->cfa_indirect)
+		return (struct location){ AT_CFA, (int32_t)value.offset - rule->cfa_offset };
+	if (value.base != LINEAR_CFA && value.base != REGS_FP)
 		return (struct location){ AT_EXPRESSION, 0 };
 	return (struct location){ value.base == REGS_FP ? AT_FP : AT_CFA, (int32_t)value.offset };
 }
@@ -68,7 +72,7 @@ static bool compile_registers(Dwarf_Frame *frame, struct rule *rule)
 	bool from_cfa = false;
 
 	for (int reg = 0; reg < REGS_PC; reg++) {
-		struct location at = locate(frame, reg);
+		struct location at = locate(frame, reg, rule);
 
 		/* libdw's defaults call some preserved registers undefined; nothing reads the rest.
 		 */
@@ -107,11 +111,12 @@ static void include_return_slot(struct rule *rule)
 
 static enum rule_kind compile_frame(Dwarf_Frame *frame, int column, struct rule *rule)
 {
-	struct location at = locate(frame, column);
+	bool has_cfa = compile_cfa(frame, rule);
+	struct location at = locate(frame, column, rule);
 
 	if (at.kind == AT_UNDEFINED)
 		return column == ARCH_LINK || column == REGS_PC ? RULE_ENTRY : RULE_NONE;
-	if (!compile_cfa(frame, rule) || !compile_registers(frame, rule))
+	if (!has_cfa || !compile_registers(frame, rule))
 		return RULE_LIBUNWIND;
 	if (at.kind == IN_REGISTER || (at.kind == AT_SAME && column < REGS_PC)) {
 		rule->return_reg = at.kind == AT_SAME ? column : at.where;

@@ -134,5 +134,7 @@ enum prof_partial walk_by_libunwind(struct walk *walk, bool interrupts, struct c
 	walk->stack.missing = 0;
 	if (remote_step(walk->remote, &target))
 		return resume_from(walk, at, &target.regs, interrupts);
-	return walk->stack.missing ? stack_missing_reason(&walk->stack) : PROF_PARTIAL_BAD_FRAME;
+	if (walk->stack.missing - at->sp < MAX_FRAME_SIZE)
+		return stack_missing_reason(&walk->stack);
+	return PROF_PARTIAL_BAD_FRAME;
 }

@@ -9,6 +9,8 @@
 
 /* The bytes below the stack pointer that x86-64 code may use. No source copies them. */
 #define RED_ZONE 128
+/* Without a rule to say so, an address further up than this is not taken to be in a frame. */
+#define MAX_FRAME_SIZE (16ULL << 20)
 
 /* The state of a frame, as far as finding the next takes. */
 struct cursor {
