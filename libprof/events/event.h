@@ -61,6 +61,7 @@ struct event_list {
 	unsigned int set_count;	   /* more than one means multiplexing */
 	ARRAY(char *) formulas;	   /* NAME=FORMULA, from ready sets; an operand may be missing */
 	ARRAY(char *) notes;	   /* what was changed from the request, for the user */
+	bool counts_only;	   /* nothing will be sampled, so rates need no notes */
 	const char *pmu_directory; /* NULL for the one in /sys */
 };
 

@@ -45,7 +45,7 @@ static int try_without_kernel(struct event_list *list, struct event *event, stru
 	for (unsigned int i = 0; i < event->attr_count; i++)
 		event->attrs[i].exclude_kernel = event->attrs[i].exclude_hv = 1;
 	ret = try_attr(event, 0, err);
-	if (ret)
+	if (ret || (event->class == EVENT_CLOCK && list->counts_only))
 		return ret;
 	ret = event_list_note(list, "%s; kernel.perf_event_paranoid=1 would allow it",
 			      event->class == EVENT_CLOCK ?
@@ -383,7 +383,7 @@ int event_list_pack(struct event_list *list, unsigned int max_counters, struct p
 	set_covariate_aside(list, &aside);
 	ret = try_events(list, err);
 
-	if (!ret && limit_rates(list))
+	if (!ret && !list->counts_only && limit_rates(list))
 		ret = fail_nomem(err);
 	ret = ret ?: place_events(list, max_counters, err);
 	if (!ret && aside.events.count && list->set_count > 1 && !max_counters &&
