@@ -117,6 +117,15 @@ TEST(after_sigkill_the_program_runs_on_and_the_checkpoint_opens)
 	EXPECT_CONTAINS(run("profctl info").out, "checkpoint");
 }
 
+TEST(a_checkpoint_needs_no_room_under_the_programs_limit_on_descriptors)
+{
+	struct result result =
+		run("(ulimit -Sn 8; exec profctl record --checkpoint 50ms split 400 0)");
+
+	EXPECT_EQ(0, result.status);
+	EXPECT_EQ(NULL, strstr(result.err, "cannot"));
+}
+
 TEST(the_output_name_takes_host_and_process)
 {
 	struct result result = run("profctl record -o '%%h-%%p-100%%%%.prof' sh -c 'printf $$'");

@@ -19,6 +19,7 @@ static const int managed_signals[] = { SIGINT,	SIGTERM, SIGHUP,  SIGQUIT, SIGUSR
 /* What we were started with, and the program must be too. */
 static struct sigaction inherited_actions[NSIG];
 static struct rlimit inherited_files;
+static bool launching; /* a later fork is of our own, for a checkpoint */
 
 static volatile sig_atomic_t from_terminal[NSIG], from_process[NSIG];
 
@@ -88,6 +89,8 @@ static void note_signal(int number, siginfo_t *info, void *context UNUSED)
 
 static void restore_inherited(void)
 {
+	if (!launching)
+		return;
 	for (size_t i = 0; i < ARRAY_SIZE(managed_signals); i++)
 		sigaction(managed_signals[i], &inherited_actions[managed_signals[i]], NULL);
 	setrlimit(RLIMIT_NOFILE, &inherited_files);
@@ -150,10 +153,11 @@ int session_start(struct session *session, char **argv)
 	ret = prof_recorder_new(&session->opts, &session->recorder, &err);
 	array_for_each(events, &session->events)
 		ret = ret ?: prof_recorder_add_events(session->recorder, *events, &err);
-	if (!ret && session->pid)
-		ret = prof_recorder_attach(session->recorder, session->pid, &err);
-	else if (!ret)
-		ret = prof_recorder_launch(session->recorder, argv, &err);
+	launching = !session->pid;
+	if (!ret)
+		ret = launching ? prof_recorder_launch(session->recorder, argv, &err) :
+				  prof_recorder_attach(session->recorder, session->pid, &err);
+	launching = false;
 	if (ret) {
 		cli_fail(&err);
 		return ret == -ENOENT || ret == -ENOEXEC ? session_status_of_exec(ret) :
