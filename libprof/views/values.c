@@ -209,7 +209,9 @@ static void add_intervals(const struct prof_metric_desc *desc, const struct view
 	out->ci95 = half_width(rotation + (anchored ? variance_in_whole(out->value / whole, own,
 									column->whole.variance) :
 						      own));
-	out->thin = own > 0 && cell->count < ENOUGH_SAMPLES;
+	/* A counted total does not rest on its samples, however few they are. */
+	out->thin = own > 0 && cell->count < ENOUGH_SAMPLES &&
+		    !(anchored && column->total_known && cell == root);
 	if (!total || desc->flags & PROF_METRIC_NO_PERCENT)
 		return;
 	out->share = out->value / total;

@@ -112,6 +112,19 @@ TEST(metrics_side_by_side_derived_and_unmeasured)
 	EXPECT_EQ(400000, metric_total("profile.prof", "misses"));
 }
 
+TEST(a_counted_total_is_not_thin_but_its_parts_are)
+{
+	struct prof_profile *profile = made_profile((struct recipe){ .paths = "main 3" });
+	struct counter_record record = { .raw = 3e6, .estimate = 3e6, .measured = true };
+
+	enter_scratch();
+	MUST(profile_set_counter(profile, ALL_THREADS, CPUTIME, &record));
+	made_save(profile, "profile.prof");
+	EXPECT_CONTAINS(squeezed("profctl report"), "cputime: 3.00 ms\n");
+	EXPECT_CONTAINS(squeezed("profctl report"), "100.0% ? main");
+	EXPECT_CONTAINS(squeezed("profctl report"), "? marks what is too thin");
+}
+
 TEST(quality_is_shown_with_its_cure)
 {
 	struct prof_profile *profile = enter_with_solver();

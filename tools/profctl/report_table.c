@@ -97,7 +97,7 @@ void report_table(const struct report *report, const struct view *view,
 			print_function(&report->terminal, view, row->node, row->depth,
 				       print_cells(&table, row->node));
 	}
-	if (table.any_interval)
+	if (table.any_interval || table.any_thin)
 		printf("\n+- is the 95%% interval%s.\n",
 		       table.any_thin ? "; ? marks what is too thin to trust" : "");
 	if (outline->left_out && !report->outline.hot_path)
