@@ -2,7 +2,7 @@
 TEST_GEN_FILES := save_examples workloads/where_fixed
 TEST_PROGS := readers_test.py browser_test.js
 TEST_FILES := hpctoolkit.py install-readers package.json
-RUN_ON_flat_test := host arm64
+RUN_ON_flat_test := host deep-arm64
 include ../common.mk
 
 $(OUTPUT)/export_test $(OUTPUT)/flat_test: $(OUTPUT)/obj/examples.o

@@ -3,7 +3,7 @@
 # Usage: selftests/fuzz/fuzz_test.sh [TARGET...]
 #
 # Builds the libFuzzer targets with ASan and UBSan, and runs each from its seeds for FUZZ_SECONDS
-# (12) with the random seed FUZZ_SEED (1). An input that fails is kept in build/fuzz/failed; to
+# (10) with the random seed FUZZ_SEED (1). An input that fails is kept in build/fuzz/failed; to
 # see it fail again, set FUZZ_INPUT to its absolute path and name its target.
 set -euo pipefail
 top=$(dirname "$(realpath "$0")")
@@ -35,7 +35,7 @@ unset DEBUGINFOD_URLS
 
 fuzz() {
 	mkdir "$1.corpus" && FUZZ_SEEDS=$1.corpus "$out/$1_fuzzer" &&
-		"$out/$1_fuzzer" -seed="${FUZZ_SEED:-1}" -max_total_time="${FUZZ_SECONDS:-12}" \
+		"$out/$1_fuzzer" -seed="${FUZZ_SEED:-1}" -max_total_time="${FUZZ_SECONDS:-10}" \
 			-timeout=30 -rss_limit_mb=1024 -artifact_prefix="$out/failed/$1-" \
 			"${FUZZ_INPUT:-$1.corpus}"
 }

@@ -10,6 +10,9 @@ FUZZERS := $(patsubst selftests/fuzz/%.c,$(O)/%,$(wildcard selftests/fuzz/*_fuzz
 
 fuzzers: $(FUZZERS) $(O)/save_examples $(O)/specimen.so
 
+# With its comparisons traced, the search for a similar name would take nearly all the time.
+$(O)/obj/libprof/events/catalog.o: override CFLAGS += -fno-sanitize=fuzzer-no-link
+
 $(O)/%_fuzzer: $(O)/obj/selftests/fuzz/%_fuzzer.o $(O)/obj/selftests/fuzz/fuzz.o $(LIBPROF_INTERNAL)
 	$(CC) -fsanitize=fuzzer -o $@ $^ $(PROF_LIBS)
 
