@@ -10,16 +10,16 @@
 
 #define KNOWN_FLAGS (PROF_EXPORT_NO_INLINE | PROF_EXPORT_BY_FUNCTION)
 
-static const struct export_format *const formats[] = {
+const struct export_format *const export_formats[EXPORT_FORMATS] = {
 	&folded_format, &pprof_format, &speedscope_format, &html_format,
 	&csv_format,	&flat_format,  &hpctoolkit_format,
 };
 
-const struct export_format *export_format_find(const char *name)
+static const struct export_format *find_format(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
-		if (!strcasecmp(formats[i]->name, name))
-			return formats[i];
+	for (size_t i = 0; i < EXPORT_FORMATS; i++)
+		if (!strcasecmp(export_formats[i]->name, name))
+			return export_formats[i];
 	return NULL;
 }
 
@@ -60,7 +60,7 @@ static int read_options(struct prof_export_opts *opts, const struct prof_export_
 
 	if (ret)
 		return ret;
-	*format = opts->format ? export_format_find(opts->format) : &folded_format;
+	*format = opts->format ? find_format(opts->format) : &folded_format;
 	if (!*format)
 		return fail(err, -EINVAL, "there is no format '%s'", opts->format);
 	if (opts->flags & ~(uint64_t)KNOWN_FLAGS)

@@ -43,8 +43,8 @@ struct export_format {
 extern const struct export_format csv_format, flat_format, folded_format, hpctoolkit_format,
 	html_format, pprof_format, speedscope_format;
 
-/* NULL if there is none of that name. */
-const struct export_format *export_format_find(const char *name);
+#define EXPORT_FORMATS 7
+extern const struct export_format *const export_formats[EXPORT_FORMATS];
 
 /* Call export_job_release() whatever this returns. */
 int export_job_init(struct export_job *job, const struct prof_profile *profile,

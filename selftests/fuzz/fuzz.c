@@ -3,11 +3,10 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <prof/export.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "views/view.h"
+#include "formats/export.h"
 
 static volatile uint8_t last_byte;
 
@@ -124,15 +123,13 @@ static void use_view(const struct prof_profile *profile, enum view_shape shape)
 
 void use_profile(const struct prof_profile *profile)
 {
-	static const char *const formats[] = {
-		"folded", "pprof", "speedscope", "html", "csv", "flat", "hpctoolkit",
-	};
-
 	use_view(profile, VIEW_BOTTOM_UP);
 	use_view(profile, VIEW_FLAT);
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		const struct prof_export_opts opts = { .size = sizeof(opts), .format = formats[i] };
-		const char *path = i + 1 < ARRAY_SIZE(formats) ? "/dev/null" : "database";
+	for (size_t i = 0; i < EXPORT_FORMATS; i++) {
+		const struct export_format *format = export_formats[i];
+		const struct prof_export_opts opts = { .size = sizeof(opts),
+						       .format = format->name };
+		const char *path = format->write ? "/dev/null" : "database";
 		struct prof_error err = { 0 };
 		int ret = prof_export(profile, &opts, path, &err);
 

@@ -43,9 +43,16 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-static const char *const formats[] = {
-	"folded", "pprof", "speedscope", "html", "csv", "flat", "hpctoolkit", NULL,
-};
+/* NULL after saying what is wrong. */
+static const struct export_format *choose_format(const char *text)
+{
+	const char *names[EXPORT_FORMATS + 1] = { NULL };
+	int index;
+
+	for (size_t i = 0; i < EXPORT_FORMATS; i++)
+		names[i] = export_formats[i]->name;
+	return cli_choice("--format", text, names, &index) ? export_formats[index] : NULL;
+}
 
 static bool is_same_file(const char *one, const char *other)
 {
@@ -54,16 +61,16 @@ static bool is_same_file(const char *one, const char *other)
 	return !stat(one, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-static int export_file(const char *input, const char *output, const struct prof_export_opts *opts)
+static int export_file(const char *input, const char *output, const struct export_format *format,
+		       const struct prof_export_opts *opts)
 {
-	const struct export_format *format = export_format_find(opts->format);
 	struct prof_profile *profile;
 	struct prof_error err;
 	int ret;
 
-	if (!output && format && format->write_directory)
+	if (!output && format->write_directory)
 		return cli_usage_error("%s writes a directory: name it with -o", format->name);
-	if (!output && format && format->binary && isatty(STDOUT_FILENO))
+	if (!output && format->binary && isatty(STDOUT_FILENO))
 		return cli_usage_error("%s is a binary format: name a file with -o", format->name);
 	if (output && is_same_file(input, output))
 		return cli_usage_error("the export would replace the profile '%s' itself", input);
@@ -81,14 +88,15 @@ static int run(int argc, char **argv, const char **metrics)
 	struct prof_export_opts opts = { .size = sizeof(opts), .metrics = metrics };
 	struct view_opts selection = { 0 };
 	const char *output = NULL;
-	int option, format;
+	const struct export_format *format = NULL;
+	int option;
 
 	while ((option = getopt_long(argc, argv, "f:m:o:h", options, NULL)) != -1) {
 		switch (option) {
 		case 'f':
-			if (!cli_choice("--format", optarg, formats, &format))
+			format = choose_format(optarg);
+			if (!format)
 				return EXIT_USAGE;
-			opts.format = formats[format];
 			break;
 		case 'm':
 			*metrics++ = optarg;
@@ -107,18 +115,19 @@ static int run(int argc, char **argv, const char **metrics)
 				return EXIT_USAGE;
 		}
 	}
-	if (!opts.format)
+	if (!format)
 		return cli_usage_error("export needs --format; see 'profctl export --help'");
 	if (argc - optind > 1)
 		return cli_usage_error(
 			"export reads one profile; join several with 'profctl merge'");
+	opts.format = format->name;
 	opts.threads = selection.filter.threads;
 	opts.ranks = selection.filter.ranks;
 	opts.modules = selection.filter.modules;
 	opts.focus = selection.filter.focus;
 	opts.ignore = selection.filter.ignore;
 	opts.flags |= selection.no_inline ? PROF_EXPORT_NO_INLINE : 0;
-	return export_file(optind < argc ? argv[optind] : DEFAULT_PROFILE, output, &opts);
+	return export_file(optind < argc ? argv[optind] : DEFAULT_PROFILE, output, format, &opts);
 }
 
 int cmd_export(int argc, char **argv)
