@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Included ahead of every file. The code targets the newest kernel; this fills in for older ones. */
+/* Included ahead of every file. The code targets the newest kernel; this fills in for older ones.
+ */
 #ifndef _PMUPROF_COMPAT_H
 #define _PMUPROF_COMPAT_H
 
@@ -18,16 +19,16 @@
 #error "pmuprof allocates in tracepoint probes, which PREEMPT_RT forbids"
 #endif
 /* Before 6.1.37, copy_from_user_nofault() could warn or deadlock in an interrupt. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 37)
+#if KERNEL_VERSION(6, 1, 37) > LINUX_VERSION_CODE
 #error "pmuprof needs Linux 6.1.37 or later"
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+#if KERNEL_VERSION(6, 3, 0) > LINUX_VERSION_CODE
 #define vm_flags_mod(vma, set, clear) ((vma)->vm_flags = ((vma)->vm_flags | (set)) & ~(clear))
 #endif
 
 /* The type that the event was opened with: the clocks later get a dynamic one. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 4, 0)
+#if KERNEL_VERSION(6, 4, 0) > LINUX_VERSION_CODE
 #define perf_event_orig_type(event) ((event)->attr.type)
 #else
 #define perf_event_orig_type(event) ((event)->orig_type)

@@ -15,7 +15,7 @@ struct pmuprof_counter {
 	struct pmuprof_thread *thread;
 	struct pmuprof_spec *spec;
 	struct perf_event *event; /* NULL until the thread is started, and for bytes */
-	u64 bytes; /* the count of a byte event, written by the task */
+	u64 bytes;		  /* the count of a byte event, written by the task */
 
 	/* Only the overflow handler uses these, once the counter is on. */
 	u64 first_period;
@@ -25,8 +25,8 @@ struct pmuprof_counter {
 		u64 start_ns;
 		unsigned int samples;
 		u64 stint_running; /* the event's running time when the thread last got a CPU */
-		u64 stint_ns; /* the time of the first sample since */
-	} window; /* over which the rate of samples is measured */
+		u64 stint_ns;	   /* the time of the first sample since */
+	} window;		   /* over which the rate of samples is measured */
 
 	bool throttled; /* in this slice */
 

@@ -28,7 +28,7 @@ int pmuprof_follow_attach(struct pmuprof_session *session, struct perf_event *ti
 		goto out_unlock;
 	__assign_bit(PMUPROF_THREAD_AWAITS_EXEC, &thread->state, on_exec);
 
-	err = pmuprof_thread_publish(thread, false);
+	err = pmuprof_thread_publish(thread);
 	if (err)
 		goto out_put;
 	/* If the task ran its exit probe too early to find the thread, perf refuses it here. */
@@ -49,7 +49,9 @@ static void follow_child(struct pmuprof_thread *parent, struct task_struct *task
 
 	if (child) {
 		child->stack_top = pmuprof_stack_top_of_child(parent, task);
-		err = pmuprof_thread_publish(child, true);
+		err = pmuprof_thread_publish(child);
+		if (!err)
+			pmuprof_thread_queue_job(child);
 		pmuprof_thread_put(child);
 	}
 	if (err == -ENOMEM || err == -EDQUOT)

@@ -8,7 +8,7 @@
  *   follow.c    clones, execs and exits     budget.c    thinning
  *   thread.c    a followed thread's life    slice.c     rotation, and records of counts
  *   counter.c   one event on one thread     ring.c      the memory shared with the reader
- *   sysio.c     bytes at system calls
+ *   runner.c    urgent work that sleeps     sysio.c     bytes at system calls
  */
 #include <linux/miscdevice.h>
 #include <linux/module.h>

@@ -17,8 +17,8 @@ struct pmuprof_ring {
 	raw_spinlock_t lock; /* guards the positions below, and every record's busy mark */
 	u64 reserved;
 	u64 committed; /* no record below it is busy */
-	u64 tail; /* the last valid position that the reader gave */
-	bool woken; /* since poll last found too little */
+	u64 tail;      /* the last valid position that the reader gave */
+	bool woken;    /* since poll last found too little */
 
 	struct irq_work wake_work;
 	wait_queue_head_t waiters;

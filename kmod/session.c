@@ -62,7 +62,8 @@ static int configure(struct pmuprof_session *session, union argument *arg)
 		return PTR_ERR(ring);
 
 	session->slice_ns = slice_ns;
-	session->stack_bytes = min(config->stack_bytes ?: U32_MAX, max(READ_ONCE(max_stack_bytes), 16U));
+	session->stack_bytes =
+		min(config->stack_bytes ?: U32_MAX, max(READ_ONCE(max_stack_bytes), 16U));
 	config->stack_bytes = session->stack_bytes;
 	session->defer = config->flags & PMUPROF_CONFIG_DEFER;
 	smp_store_release(&session->ring, ring); /* pairs with session_ring() */
@@ -291,7 +292,7 @@ static int session_release(struct inode *inode, struct file *file)
 {
 	struct pmuprof_session *session = file->private_data;
 
-	/* Afterwards no counter, worker or probe can reach the session. */
+	/* Afterwards no counter, job or probe can reach the session. */
 	pmuprof_threads_stop(session);
 
 	if (session->uses_sysio)

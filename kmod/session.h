@@ -25,7 +25,7 @@ struct pmuprof_spec {
 	enum pmuprof_class class;
 	u16 index;
 	u32 set;
-	u64 period; /* 0: it only counts. With an interval: where the last thread's got to */
+	u64 period;	 /* 0: it only counts. With an interval: where the last thread's got to */
 	u64 interval_ns; /* between samples, if a frequency was asked for */
 
 	/* What the ticket lets a sample show. */
@@ -64,7 +64,7 @@ struct pmuprof_session {
 	struct pid_namespace *ns;
 	struct pmuprof_account *account;
 	bool may_monitor; /* CAP_PERFMON */
-	bool may_ptrace; /* CAP_SYS_PTRACE */
+	bool may_ptrace;  /* CAP_SYS_PTRACE */
 
 	spinlock_t lock; /* guards the rest; never taken in an interrupt */
 	bool stopped;

@@ -4,13 +4,13 @@
  * new random order of the sets: a fixed order falls in step with some program's phases. Nothing is
  * scaled here; the reader estimates from the raw counts and times.
  */
+#include "slice.h"
 #include "budget.h"
 #include "ring.h"
-#include "slice.h"
 #include "thread.h"
 
-#define for_each_counter(counter, thread)                                            \
-	for (struct pmuprof_counter *counter = (thread)->counters;                   \
+#define for_each_counter(counter, thread)                          \
+	for (struct pmuprof_counter *counter = (thread)->counters; \
 	     (counter) < (thread)->counters + (thread)->session->nr_specs; (counter)++)
 
 static u32 current_set(const struct pmuprof_thread *thread)
@@ -116,7 +116,7 @@ static void end_slice(struct perf_event *event, struct perf_sample_data *data, s
 {
 	struct pmuprof_thread *thread = event->overflow_handler_context;
 
-	queue_work(pmuprof_workqueue, &thread->rotate_work);
+	pmuprof_thread_queue_job(thread);
 }
 
 static int open_slice_clock(struct pmuprof_thread *thread, bool enable_on_exec)
@@ -197,7 +197,7 @@ int pmuprof_slices_start(struct pmuprof_thread *thread)
 }
 
 /*
- * The worker has usually displaced the thread, which then sees all this as one step. If the thread
+ * The runner has usually displaced the thread, which then sees all this as one step. If the thread
  * moves to another CPU meanwhile, each counter's own times still tell what it saw.
  */
 void pmuprof_slices_rotate(struct pmuprof_thread *thread)
@@ -205,8 +205,6 @@ void pmuprof_slices_rotate(struct pmuprof_thread *thread)
 	u32 set = current_set(thread), next;
 
 	lockdep_assert_held(&thread->lock);
-	if (!thread->measuring)
-		return;
 	if (++thread->turn == thread->session->nr_sets)
 		start_round(thread);
 	next = current_set(thread);
@@ -220,13 +218,14 @@ void pmuprof_slices_rotate(struct pmuprof_thread *thread)
 
 void pmuprof_slices_flush(struct pmuprof_thread *thread)
 {
-	u32 set = current_set(thread);
 	bool news = false;
 	u64 clock;
+	u32 set;
 
 	lockdep_assert_held(&thread->lock);
 	if (!thread->measuring)
 		return;
+	set = current_set(thread);
 	clock = read_set(thread, set);
 	for_each_counter(counter, thread)
 		news |= has_news(counter);

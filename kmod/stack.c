@@ -28,7 +28,7 @@ struct planner {
 	const struct pmuprof_thread *thread;
 	const struct pmuprof_advice *advice;
 	unsigned long span; /* of addresses that may still be covered */
-	u32 room; /* in the record */
+	u32 room;	    /* in the record */
 };
 
 static bool read_user(void *to, unsigned long from, size_t size)
@@ -173,7 +173,8 @@ static void add_signal_stack(struct planner *planner, unsigned long sp)
 
 static bool is_on_signal_stack(unsigned long sp)
 {
-	return current->sas_ss_size < TASK_SIZE_MAX && sp - current->sas_ss_sp < current->sas_ss_size;
+	return current->sas_ss_size < TASK_SIZE_MAX &&
+	       sp - current->sas_ss_sp < current->sas_ss_size;
 }
 
 void pmuprof_stack_plan(struct pmuprof_stack_plan *plan, const struct pmuprof_thread *thread,
@@ -209,6 +210,37 @@ void pmuprof_stack_plan(struct pmuprof_stack_plan *plan, const struct pmuprof_th
 	rcu_read_unlock();
 }
 
+/*
+ * Whole pages go faster through the kernel's own mapping: on arm64, in half the instructions. The
+ * last reference to a page may be ours, and freeing it is not safe inside the scheduler.
+ */
+static unsigned long read_pages(void *to, unsigned long from, unsigned long end)
+{
+	struct page *pages[16];
+	int nr = min((end - from) >> PAGE_SHIFT, ARRAY_SIZE(pages));
+
+	if (nr < 4 || offset_in_page(from) || !in_hardirq())
+		return 0;
+	pagefault_disable(); /* or access_ok() warns of the interrupt */
+	nr = max(get_user_pages_fast_only(from, nr, 0, pages), 0);
+	pagefault_enable();
+	for (int i = 0; i < nr; i++) {
+		memcpy(to + i * PAGE_SIZE, page_address(pages[i]), PAGE_SIZE);
+		put_page(pages[i]);
+	}
+	return nr * PAGE_SIZE;
+}
+
+/* Reads at least up to the next page or @end, or fails there. Sets *@size either way. */
+static bool read_piece(void *to, unsigned long from, unsigned long end, unsigned long *size)
+{
+	*size = read_pages(to, from, end);
+	if (*size)
+		return true;
+	*size = min(end - from, PAGE_SIZE - offset_in_page(from));
+	return read_user(to, from, *size);
+}
+
 /* Page by page: a page that is absent ends a chunk, and never reads as zeros. */
 void pmuprof_stack_copy(const struct pmuprof_stack_plan *plan, struct pmuprof_sample *sample,
 			void *out)
@@ -221,8 +253,8 @@ void pmuprof_stack_copy(const struct pmuprof_stack_plan *plan, struct pmuprof_sa
 		unsigned long size;
 
 		for (unsigned long from = range->start; from < range->end; from += size) {
-			size = min(range->end - from, PAGE_SIZE - offset_in_page(from));
-			if (!read_user(chunk ? out : out + sizeof(*chunk), from, size)) {
+			if (!read_piece(chunk ? out : out + sizeof(*chunk), from, range->end,
+					&size)) {
 				if (chunk)
 					chunk->flags = PMUPROF_CHUNK_THEN_UNREADABLE;
 				chunk = NULL;

@@ -9,7 +9,7 @@ struct pmuprof_thread;
 
 /* What to copy: a signal stack, and the stack that it interrupted, split by every skip. */
 struct pmuprof_stack_plan {
-	u32 size; /* in the record, at most */
+	u32 size;  /* in the record, at most */
 	u32 flags; /* PMUPROF_SAMPLE_* */
 	unsigned int nr_ranges;
 	struct pmuprof_stack_range {

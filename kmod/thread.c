@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The life of a followed thread. Probes cannot sleep, so they only enter it in the tables or mark
- * it as ending; workers make and release its counters.
+ * it as ending. A runner makes its counters and a worker releases them.
  *
  * Lock order: session->setup_lock, the task's exec_update_lock, thread->lock, perf's locks.
  * session->lock, then table_lock, nest inside any of them.
@@ -20,8 +20,7 @@
 DEFINE_HASHTABLE(pmuprof_threads, PMUPROF_THREAD_HASH_BITS);
 static DEFINE_SPINLOCK(table_lock); /* for writers of pmuprof_threads */
 
-/* Bound to CPUs and of high priority: a worker displaces the thread that it works on. */
-struct workqueue_struct *pmuprof_workqueue;
+static struct workqueue_struct *workqueue;
 
 static struct pmuprof_thread *thread_of(const struct rb_node *node)
 {
@@ -63,30 +62,55 @@ static bool may_measure(const struct pmuprof_thread *thread)
 	return dumpable || thread->session->may_monitor;
 }
 
-static void start(struct work_struct *work)
+static void start(struct pmuprof_thread *thread)
 {
-	struct pmuprof_thread *thread = container_of(work, struct pmuprof_thread, start_work.work);
 	struct rw_semaphore *exec_lock = &thread->task->signal->exec_update_lock;
 	int err;
 
-	/* A user can stall an exec for ever, and must not tie up workers that way. */
+	/* A user can stall an exec for ever, and must not tie up a runner that way. */
 	if (!down_read_trylock(exec_lock)) {
-		queue_delayed_work(pmuprof_workqueue, &thread->start_work, 1);
+		queue_delayed_work(workqueue, &thread->retry_work, 1);
 		return;
 	}
-	err = may_measure(thread) ? pmuprof_thread_start(thread) : -EACCES;
+	err = may_measure(thread) ? pmuprof_slices_start(thread) : -EACCES;
 	up_read(exec_lock);
 	if (err && err != -ESRCH)
 		atomic64_inc(&thread->session->unmeasured_tasks);
 }
 
-static void rotate(struct work_struct *work)
+/* Once the thread is ending, finish() may be done and the session gone. */
+static void start_or_rotate(struct pmuprof_thread *thread)
 {
-	struct pmuprof_thread *thread = container_of(work, struct pmuprof_thread, rotate_work);
-
 	mutex_lock(&thread->lock);
-	pmuprof_slices_rotate(thread);
+	if (!test_bit(PMUPROF_THREAD_ENDING, &thread->state)) {
+		if (thread->measuring)
+			pmuprof_slices_rotate(thread);
+		else
+			start(thread);
+	}
 	mutex_unlock(&thread->lock);
+}
+
+static void retry(struct work_struct *work)
+{
+	start_or_rotate(container_of(work, struct pmuprof_thread, retry_work.work));
+}
+
+static void run_job(struct pmuprof_job *job)
+{
+	struct pmuprof_thread *thread = container_of(job, struct pmuprof_thread, job);
+
+	clear_bit_unlock(PMUPROF_THREAD_QUEUED, &thread->state);
+	start_or_rotate(thread);
+	pmuprof_thread_put(thread);
+}
+
+void pmuprof_thread_queue_job(struct pmuprof_thread *thread)
+{
+	if (test_and_set_bit_lock(PMUPROF_THREAD_QUEUED, &thread->state))
+		return;
+	refcount_inc(&thread->refs);
+	pmuprof_run_soon(&thread->job);
 }
 
 static void finish(struct work_struct *work)
@@ -94,12 +118,10 @@ static void finish(struct work_struct *work)
 	struct pmuprof_thread *thread = container_of(work, struct pmuprof_thread, finish_work);
 	struct pmuprof_session *session = thread->session;
 
-	cancel_delayed_work_sync(&thread->start_work);
 	mutex_lock(&thread->lock);
 	pmuprof_slices_finish(thread);
 	mutex_unlock(&thread->lock);
-	/* With the perf events gone, nothing queues these two again. */
-	cancel_work_sync(&thread->rotate_work);
+	cancel_delayed_work_sync(&thread->retry_work);
 	pmuprof_overflow_wait(thread);
 	pmuprof_account_remove_counters(session->account, counters_per_thread(session));
 
@@ -139,8 +161,8 @@ struct pmuprof_thread *pmuprof_thread_alloc(struct pmuprof_session *session,
 	thread->late_ns = U64_MAX;
 	refcount_set(&thread->refs, 1);
 	mutex_init(&thread->lock);
-	INIT_DELAYED_WORK(&thread->start_work, start);
-	INIT_WORK(&thread->rotate_work, rotate);
+	thread->job.run = run_job;
+	INIT_DELAYED_WORK(&thread->retry_work, retry);
 	INIT_WORK(&thread->finish_work, finish);
 	pmuprof_thread_note_identity(thread);
 	for (unsigned int i = 0; i < session->nr_specs; i++)
@@ -166,7 +188,7 @@ static bool id_less(struct rb_node *a, const struct rb_node *b)
 }
 
 /* Enters the thread in the tables, which take a reference of their own. */
-int pmuprof_thread_publish(struct pmuprof_thread *thread, bool start_later)
+int pmuprof_thread_publish(struct pmuprof_thread *thread)
 {
 	struct pmuprof_session *session = thread->session;
 	int err = 0;
@@ -182,9 +204,6 @@ int pmuprof_thread_publish(struct pmuprof_thread *thread, bool start_later)
 		refcount_inc(&thread->refs);
 		thread->id = ++session->last_thread_id;
 		rb_add(&thread->by_id, &session->threads, id_less);
-		/* Before anyone can end the thread, so that finish() finds it to cancel. */
-		if (start_later)
-			queue_delayed_work(pmuprof_workqueue, &thread->start_work, 0);
 		spin_lock(&table_lock);
 		hash_add_rcu(pmuprof_threads, &thread->by_task, (unsigned long)thread->task);
 		spin_unlock(&table_lock);
@@ -196,7 +215,7 @@ int pmuprof_thread_publish(struct pmuprof_thread *thread, bool start_later)
 void pmuprof_thread_end(struct pmuprof_thread *thread)
 {
 	if (!test_and_set_bit(PMUPROF_THREAD_ENDING, &thread->state))
-		queue_work(pmuprof_workqueue, &thread->finish_work);
+		queue_work(workqueue, &thread->finish_work);
 }
 
 static void free_thread(struct rcu_head *rcu)
@@ -297,12 +316,20 @@ void pmuprof_threads_stop(struct pmuprof_session *session)
 
 int __init pmuprof_threads_init(void)
 {
-	pmuprof_workqueue = alloc_workqueue("pmuprof", WQ_HIGHPRI, 0);
-	return pmuprof_workqueue ? 0 : -ENOMEM;
+	int err;
+
+	workqueue = alloc_workqueue("pmuprof", WQ_HIGHPRI, 0);
+	if (!workqueue)
+		return -ENOMEM;
+	err = pmuprof_runners_init();
+	if (err)
+		destroy_workqueue(workqueue);
+	return err;
 }
 
 void pmuprof_threads_exit(void)
 {
-	destroy_workqueue(pmuprof_workqueue);
+	pmuprof_runners_exit();
+	destroy_workqueue(workqueue);
 	rcu_barrier(); /* for free_thread() */
 }

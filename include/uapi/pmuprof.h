@@ -41,15 +41,16 @@ struct pmuprof_version {
 
 struct pmuprof_config {
 	__u32 flags;
-	__u32 ring_bytes; /* a power of two, at least a page */
+	__u32 ring_bytes;   /* a power of two, at least a page */
 	__u32 wakeup_bytes; /* poll() waits for this much; 0: a quarter of the ring */
-	__u32 stack_bytes; /* the most that a sample spans; 0: any. Out: within the module's limit */
-	__u64 slice_ns; /* thread CPU time that a set stays on; 0: 1 ms */
+	__u32 stack_bytes;  /* the most that a sample spans; 0: any. Out: within the module's limit
+			     */
+	__u64 slice_ns;	    /* thread CPU time that a set stays on; 0: 1 ms */
 };
 
 enum pmuprof_event_kind {
-	PMUPROF_EVENT_PERF = 0, /* what the ticket counts */
-	PMUPROF_EVENT_BYTES_READ = 1, /* bytes that system calls took in */
+	PMUPROF_EVENT_PERF = 0,		 /* what the ticket counts */
+	PMUPROF_EVENT_BYTES_READ = 1,	 /* bytes that system calls took in */
 	PMUPROF_EVENT_BYTES_WRITTEN = 2, /* bytes that system calls gave out */
 };
 
@@ -93,7 +94,7 @@ struct pmuprof_skip {
 
 /* Replaces the thread's earlier advice. It never widens what the session may read. */
 struct pmuprof_advice {
-	__u64 thread; /* as in its records */
+	__u64 thread;	    /* as in its records */
 	__u32 window_bytes; /* to copy from a stack whose top is unknown; 0: the default */
 	__u32 nr_skips;
 	struct pmuprof_stack stacks[PMUPROF_MAX_STACKS];
@@ -105,13 +106,13 @@ struct pmuprof_stats {
 	__u32 event; /* in */
 	__u32 reserved;
 	__u64 produced;
-	__u64 lost; /* no room for them */
-	__u64 thinned; /* left out by lot; those taken weigh more */
-	__u64 throttled; /* times that the kernel stopped the event for its rate */
-	__u64 count; /* in all slices that have ended */
-	__u64 lost_count; /* the part of count from threads whose last slice found no room */
-	__u64 lost_running; /* ns that it was counted in */
-	__u64 lost_elapsed; /* ns of those threads' clocks that it stands for */
+	__u64 lost;		/* no room for them */
+	__u64 thinned;		/* left out by lot; those taken weigh more */
+	__u64 throttled;	/* times that the kernel stopped the event for its rate */
+	__u64 count;		/* in all slices that have ended */
+	__u64 lost_count;	/* the part of count from threads whose last slice found no room */
+	__u64 lost_running;	/* ns that it was counted in */
+	__u64 lost_elapsed;	/* ns of those threads' clocks that it stands for */
 	__u64 unmeasured_tasks; /* of the session: refused, revoked or over a limit */
 };
 
@@ -157,17 +158,17 @@ struct pmuprof_record {
 	__u32 size; /* of the whole record, a multiple of 8; it may end in unused bytes */
 	__u16 type;
 	__u16 fixed_size; /* of the type's structure: its arrays start there */
-	__u64 time; /* CLOCK_MONOTONIC, ns */
-	__u64 thread; /* never reused in a session, and kept across exec */
-	__u32 pid; /* in the PID namespace of the tickets */
+	__u64 time;	  /* CLOCK_MONOTONIC, ns */
+	__u64 thread;	  /* never reused in a session, and kept across exec */
+	__u32 pid;	  /* in the PID namespace of the tickets */
 	__u32 tid;
 };
 
-#define PMUPROF_SAMPLE_KERNEL (1U << 0) /* taken in kernel mode */
-#define PMUPROF_SAMPLE_THROTTLED (1U << 1) /* the kernel stopped the event after it */
-#define PMUPROF_SAMPLE_COMPAT (1U << 2) /* a 32-bit task */
-#define PMUPROF_SAMPLE_TOP_UNKNOWN (1U << 3) /* the stack is a window above the stack pointer */
-#define PMUPROF_SAMPLE_STACK_CUT (1U << 4) /* a limit ended the copy */
+#define PMUPROF_SAMPLE_KERNEL (1U << 0)	       /* taken in kernel mode */
+#define PMUPROF_SAMPLE_THROTTLED (1U << 1)     /* the kernel stopped the event after it */
+#define PMUPROF_SAMPLE_COMPAT (1U << 2)	       /* a 32-bit task */
+#define PMUPROF_SAMPLE_TOP_UNKNOWN (1U << 3)   /* the stack is a window above the stack pointer */
+#define PMUPROF_SAMPLE_STACK_CUT (1U << 4)     /* a limit ended the copy */
 #define PMUPROF_SAMPLE_STACK_DROPPED (1U << 5) /* the ring had no room for the stack */
 
 /* User registers, by DWARF number with the program counter last: 17 on x86-64, 33 on arm64. */
@@ -181,7 +182,7 @@ struct pmuprof_sample {
 	__u32 nr_chunks;
 	__u16 event;
 	__u8 thinning; /* it was taken with a probability of 2^-thinning */
-	__u8 nr_regs; /* 0 where the task has no user state */
+	__u8 nr_regs;  /* 0 where the task has no user state */
 	__u32 nr_kernel_frames;
 };
 
@@ -196,16 +197,16 @@ struct pmuprof_chunk {
 	__u32 flags;
 };
 
-#define PMUPROF_SLICE_LAST (1U << 0) /* the thread is no longer followed */
+#define PMUPROF_SLICE_LAST (1U << 0)	/* the thread is no longer followed */
 #define PMUPROF_SLICE_PARTIAL (1U << 1) /* from FLUSH: the same set stays on */
 #define PMUPROF_SLICE_REVOKED (1U << 2) /* an exec gave the thread other rights */
 
 /* Then nr_counts of struct pmuprof_count, count_size bytes apart. */
 struct pmuprof_slice {
 	struct pmuprof_record record;
-	__u64 clock; /* the thread's CPU time since its counters started, ns */
+	__u64 clock;	  /* the thread's CPU time since its counters started, ns */
 	__u64 unmeasured; /* in the last slice: the scheduler's account of it beyond that, ns */
-	__u64 late; /* the part of unmeasured from before its counters started */
+	__u64 late;	  /* the part of unmeasured from before its counters started */
 	__u32 flags;
 	__u32 set; /* that was on, or PMUPROF_SET_ALWAYS if there are none */
 	__u32 nr_counts;
