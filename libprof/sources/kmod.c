@@ -21,7 +21,7 @@ struct kmod_source {
 	const struct event_list *events;
 	ARRAY(struct kmod_event) by_index;
 
-	/* For each live thread, a row: its clock at the last slice of each of the user's events. */
+	/* A row for each live thread: its clock at each event's last slice, and at its last. */
 	ARRAY(uint64_t) clocks;
 	ARRAY(uint32_t) free_rows;
 	struct map row_by_thread;
@@ -53,10 +53,15 @@ static int take_sample(struct kmod_session *session, struct kmod_sample *decoded
 	return sink->sample(sink, &sample, use);
 }
 
+static size_t row_width(const struct kmod_source *kmod)
+{
+	return kmod->events->events.count + 1;
+}
+
 /* The number of the thread's row, which is zeros at first; or -ENOMEM. */
 static int64_t row_of(struct kmod_source *kmod, uint64_t thread)
 {
-	size_t width = kmod->events->events.count;
+	size_t width = row_width(kmod);
 	uint32_t row = map_get(&kmod->row_by_thread, thread);
 
 	if (row != MAP_ABSENT)
@@ -81,11 +86,10 @@ static int free_row(struct kmod_source *kmod, uint64_t thread, uint32_t row)
 	return 0;
 }
 
-/* Adds up the counts of @event from *@next on, and says whether there were any. */
-static bool sum_counts(const struct kmod_source *kmod, const struct pmuprof_slice *slice,
-		       const struct event *event, size_t *next, struct slice_record *sum)
+/* Adds up the counts of @event from *@next on. Returns for how long it was switched on. */
+static uint64_t sum_counts(const struct kmod_source *kmod, const struct pmuprof_slice *slice,
+			   const struct event *event, size_t *next, struct slice_record *sum)
 {
-	size_t first = *next;
 	uint64_t enabled = 0;
 
 	for (; *next < slice->nr_counts; ++*next) {
@@ -99,8 +103,13 @@ static bool sum_counts(const struct kmod_source *kmod, const struct pmuprof_slic
 		if (count->flags & PMUPROF_COUNT_THROTTLED)
 			sum->flags |= SLICE_THROTTLED;
 	}
-	sum->running_ns = event_measured_ns(event, sum->running_ns, enabled);
-	return *next > first;
+	sum->running_ns = MIN(event_measured_ns(event, sum->running_ns, enabled), enabled);
+	return enabled;
+}
+
+static uint64_t advance(const struct pmuprof_slice *slice, uint64_t clock)
+{
+	return slice->clock > clock ? slice->clock - clock : 0;
 }
 
 static bool rotates(const struct kmod_source *kmod, const struct event *event)
@@ -124,30 +133,33 @@ static void add_unmeasured(const struct kmod_source *kmod, const struct pmuprof_
 	}
 }
 
-/* Of the events that rotate, or of the others. At a thread's end even those that are off get one. */
+/* Of the events that rotate, or of the others. At a thread's end even those that are off get one.
+ */
 static int pass_on_slices(struct kmod_source *kmod, const struct pmuprof_slice *slice,
 			  uint64_t *clocks, bool rotating)
 {
 	struct sink *sink = kmod->session.context->sink;
-	size_t next = 0;
+	size_t count = kmod->events->events.count, next = 0;
 	int ret = 0;
 
-	for (size_t i = 0; i < kmod->events->events.count && !ret; i++) {
+	for (size_t i = 0; i < count && !ret; i++) {
 		const struct event *event = &kmod->events->events.items[i];
 		struct slice_record record = {
 			.pid = slice->record.pid,
 			.tid = slice->record.tid,
 			.metric = event->metric,
 		};
-		bool due = sum_counts(kmod, slice, event, &next, &record) ||
-			   (slice->flags & PMUPROF_SLICE_LAST);
+		uint64_t enabled = sum_counts(kmod, slice, event, &next, &record), on_ns;
 
-		if (!due || rotates(kmod, event) != rotating || is_switch(event))
+		if (!(enabled || record.count || (slice->flags & PMUPROF_SLICE_LAST)) ||
+		    rotates(kmod, event) != rotating || is_switch(event))
 			continue;
-		if (slice->clock > clocks[i])
-			record.elapsed_ns = slice->clock - clocks[i];
-		record.elapsed_ns = MAX(record.elapsed_ns, record.running_ns);
+		record.elapsed_ns = advance(slice, clocks[i]);
 		clocks[i] += record.elapsed_ns;
+		/* Each PMU's time starts at another point of a context switch: use the clock's. */
+		on_ns = rotating ? MIN(enabled, advance(slice, clocks[count])) : record.elapsed_ns;
+		if (enabled)
+			record.running_ns = (unsigned __int128)record.running_ns * on_ns / enabled;
 		add_unmeasured(kmod, slice, event, &record);
 		ret = sink->slice(sink, &record);
 	}
@@ -163,9 +175,11 @@ static int take_slice(struct kmod_session *session, const struct pmuprof_slice *
 
 	if (row < 0)
 		return (int)row;
-	clocks = &kmod->clocks.items[row * kmod->events->events.count];
+	clocks = &kmod->clocks.items[row * row_width(kmod)];
 	/* An event that is always on may be the covariate of the others, so it goes first. */
-	ret = pass_on_slices(kmod, slice, clocks, false) ?: pass_on_slices(kmod, slice, clocks, true);
+	ret = pass_on_slices(kmod, slice, clocks, false) ?:
+							   pass_on_slices(kmod, slice, clocks, true);
+	clocks[kmod->events->events.count] = slice->clock;
 	if (ret || !(slice->flags & PMUPROF_SLICE_LAST))
 		return ret;
 	return free_row(kmod, slice->record.thread, row);
@@ -227,6 +241,8 @@ static int kmod_open(struct source_context *context, const struct event_list *ev
 	kmod->session.sample = take_sample;
 	kmod->session.slice = take_slice;
 	kmod->events = events;
+	if (events->set_count > 1)
+		kmod->session.slice_ns = event_list_slice_ns(events, context->opts.slice_us);
 
 	ret = kmod_session_open(&kmod->session, context, err);
 	for (size_t i = 0; i < events->events.count && !ret; i++)
@@ -254,7 +270,8 @@ static int kmod_flush(struct source *source)
 		struct pmuprof_stats stats;
 
 		ret = kmod_session_stats(&kmod->session, i, &stats);
-		if (ret || stats.lost_elapsed == event->told.lost_elapsed || is_switch(event->event))
+		if (ret || stats.lost_elapsed == event->told.lost_elapsed ||
+		    is_switch(event->event))
 			continue;
 		record.count = stats.lost_count - event->told.lost_count;
 		record.running_ns = stats.lost_running - event->told.lost_running;

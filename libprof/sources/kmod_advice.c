@@ -172,7 +172,8 @@ int kmod_adviser_learn(struct kmod_adviser *adviser, const struct kmod_sample *d
 
 	if (index == MAP_ABSENT) {
 		index = adviser->threads.count;
-		if (!array_extend(&adviser->threads, index + 1) || map_put(&adviser->thread_by_id, id, index))
+		if (!array_extend(&adviser->threads, index + 1) ||
+		    map_put(&adviser->thread_by_id, id, index))
 			return -ENOMEM;
 	}
 	adviser->threads.items[index] = after;

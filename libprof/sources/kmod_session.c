@@ -68,7 +68,7 @@ static int configure(struct kmod_session *session, struct prof_error *err)
 	struct pmuprof_config config = {
 		.ring_bytes = wanted_ring_bytes(opts),
 		.stack_bytes = MIN(opts->stack_bytes, UINT32_MAX),
-		.slice_ns = opts->slice_us * NS_PER_US,
+		.slice_ns = session->slice_ns,
 	};
 	int ret;
 
@@ -238,8 +238,8 @@ static int attach_thread(void *data, pid_t tid)
 	if (!ret || ret == -ESRCH || ret == -EEXIST)
 		return 0;
 	if (ret == -EDQUOT)
-		return fail(attaching->err, ret, "too many threads and events: raise %smax_counters",
-			    PARAMETERS);
+		return fail(attaching->err, ret,
+			    "too many threads and events: raise %smax_counters", PARAMETERS);
 	return fail_errno(attaching->err, ret, "the module cannot follow thread %d", tid);
 }
 
@@ -311,10 +311,10 @@ static int report_losses(struct kmod_session *session)
 		sum.unmeasured_tasks = stats.unmeasured_tasks;
 	}
 	session->told = sum;
-	return tell(sink, LOSS_SAMPLES, sum.lost, told.lost)		     ?:
-	       tell(sink, LOSS_THINNED, sum.thinned, told.thinned)	     ?:
-	       tell(sink, LOSS_THROTTLES, sum.throttled, told.throttled) ?:
-	       tell(sink, LOSS_THREADS, sum.unmeasured_tasks, told.unmeasured_tasks);
+	return tell(sink, LOSS_SAMPLES, sum.lost, told.lost)			 ?:
+		       tell(sink, LOSS_THINNED, sum.thinned, told.thinned)	 ?:
+		       tell(sink, LOSS_THROTTLES, sum.throttled, told.throttled) ?:
+		       tell(sink, LOSS_THREADS, sum.unmeasured_tasks, told.unmeasured_tasks);
 }
 
 /* With no samples in the ring, nothing in it has to wait for a mapping. */

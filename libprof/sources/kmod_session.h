@@ -20,6 +20,7 @@ struct kmod_session {
 	int (*sample)(struct kmod_session *session, struct kmod_sample *decoded,
 		      struct stack_use *use);
 	int (*slice)(struct kmod_session *session, const struct pmuprof_slice *slice);
+	uint64_t slice_ns; /* if sets rotate */
 
 	unsigned int event_count;
 	uint64_t stack_bytes; /* the most that a sample can hold; 0 if the session only counts */
