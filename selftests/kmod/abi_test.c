@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The calls of /dev/pmuprof and its ring, used well and badly. */
-#include <kselftest_harness.h>
 #include <fcntl.h>
+#include <kselftest_harness.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
@@ -38,7 +38,8 @@ TEST(arguments_may_be_shorter_or_longer)
 	must(ioctl(fd, RESIZED(PMUPROF_IOC_VERSION, 12), version));
 	EXPECT_TRUE(version[1] == PMUPROF_ABI_MINOR && version[2] == 0);
 
-	EXPECT_EQ(E2BIG, error_of(ioctl(fd, RESIZED(PMUPROF_IOC_CONFIGURE, sizeof(longer)), &longer)));
+	EXPECT_EQ(E2BIG,
+		  error_of(ioctl(fd, RESIZED(PMUPROF_IOC_CONFIGURE, sizeof(longer)), &longer)));
 	longer.future = 0;
 	EXPECT_EQ(0, error_of(ioctl(fd, RESIZED(PMUPROF_IOC_CONFIGURE, sizeof(longer)), &longer)));
 	EXPECT_NE(0, longer.config.stack_bytes);
@@ -132,7 +133,8 @@ TEST(only_core_and_software_events_are_taken)
 	NEED_MODULE();
 	rig_open(&rig, (struct pmuprof_config){ .ring_bytes = 64 * KIB });
 	EXPECT_EQ(EOPNOTSUPP, offer(&rig, open_ticket(breakpoint, 0)));
-	EXPECT_EQ(EOPNOTSUPP, offer(&rig, open_ticket(software_event(PERF_COUNT_SW_BPF_OUTPUT, 1), 0)));
+	EXPECT_EQ(EOPNOTSUPP,
+		  offer(&rig, open_ticket(software_event(PERF_COUNT_SW_BPF_OUTPUT, 1), 0)));
 }
 
 static int map_error(const struct rig *rig, size_t size, int protection, int flags, off_t page)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Every rule of access and every limit, as an ordinary user meets them. */
-#include <kselftest_harness.h>
 #include <alloca.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <kselftest_harness.h>
 #include <linux/capability.h>
 #include <sched.h>
 #include <sys/mount.h>

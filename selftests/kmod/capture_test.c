@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a sample holds. Most targets sleep at a chosen point, which a context switch samples. */
-#include <kselftest_harness.h>
 #include <alloca.h>
-#include <sched.h>
+#include <kselftest_harness.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -15,9 +14,9 @@
 static struct {
 	uint64_t array;
 	uint64_t array_size;
-	uint64_t outer_mark; /* the address of a word in an outer frame, which holds MARK */
+	uint64_t outer_mark;  /* the address of a word in an outer frame, which holds MARK */
 	uint64_t from, until; /* the times between which it was so */
-} *scene;
+} * scene;
 
 static struct perf_event_attr switch_event(void)
 {
@@ -57,7 +56,8 @@ static FRAME void under_mark(size_t array_size, void (*inner)(void))
 
 static void open_stage(struct rig *rig, struct pmuprof_config config, struct perf_event_attr attr)
 {
-	scene = mmap(NULL, sizeof(*scene), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	scene = mmap(NULL, sizeof(*scene), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		     0);
 	config.ring_bytes = config.ring_bytes ?: 16 * MIB;
 	rig_open(rig, config);
 	rig_add(rig, attr, PMUPROF_SET_ALWAYS);
@@ -122,7 +122,8 @@ static void pose_deep_in_fork_of_thread(void)
 
 TEST(the_whole_live_stack_is_copied_and_little_more)
 {
-	void (*const works[])(void) = { pose_deep, pose_deep_in_thread, pose_deep_in_fork_of_thread };
+	void (*const works[])(void) = { pose_deep, pose_deep_in_thread,
+					pose_deep_in_fork_of_thread };
 
 	NEED_MODULE();
 	for (size_t i = 0; i < ARRAY_SIZE(works); i++) {
@@ -260,7 +261,8 @@ TEST(an_unknown_stack_gets_a_window_until_its_top_is_given)
 	EXPECT_TRUE(has_mark(&rig));
 
 	advice = (struct pmuprof_advice){
-		.stacks = { { (uintptr_t)other_stack, (uintptr_t)other_stack + sizeof(other_stack) } },
+		.stacks = { { (uintptr_t)other_stack,
+			      (uintptr_t)other_stack + sizeof(other_stack) } },
 	};
 	ASSERT_TRUE(run_advised(&rig, pose_in_fibre, advice));
 	EXPECT_FALSE(rig.decoded.raw->flags & PMUPROF_SAMPLE_TOP_UNKNOWN);
@@ -329,12 +331,9 @@ TEST(a_late_capture_takes_nothing_from_the_next_task)
 {
 	const struct pmuprof_config config = { .flags = PMUPROF_CONFIG_DEFER, .ring_bytes = MIB };
 	struct rig rig, neighbour = { .fd = -1 };
-	cpu_set_t one_cpu;
 
 	NEED_MODULE();
-	CPU_ZERO(&one_cpu);
-	CPU_SET(sched_getcpu(), &one_cpu);
-	must(sched_setaffinity(0, sizeof(one_cpu), &one_cpu));
+	stay_on_this_cpu();
 	rig_fork(&neighbour, spin_for_ever);
 	rig_release(&neighbour);
 	run_on_stage(&rig, config, pose);

@@ -11,13 +11,12 @@
 
 static void fault_pages(void)
 {
-	/* Sleeping lets the worker make this task's counters first. */
-	usleep(100000);
 	touch_pages(PAGES);
 }
 
 static void start_family(void)
 {
+	stay_on_this_cpu();
 	run_thread(fault_pages);
 	if (!fork()) {
 		run_thread(fault_pages);
@@ -55,6 +54,7 @@ static void execute(void)
 
 static void execute_from_thread(void)
 {
+	stay_on_this_cpu();
 	run_thread(execute);
 }
 
@@ -98,12 +98,12 @@ TEST(measuring_can_wait_for_the_exec)
 
 static void fault_few_pages(void)
 {
-	usleep(2000);
 	touch_pages(20);
 }
 
 static void start_short_threads(void)
 {
+	stay_on_this_cpu();
 	for (int i = 0; i < SHORT_THREADS; i++)
 		run_thread(fault_few_pages);
 }
@@ -125,7 +125,7 @@ TEST(threads_shorter_than_a_period_are_sampled_fairly)
 	rig_measure(&rig, software_event(PERF_COUNT_SW_PAGE_FAULTS, 100), start_short_threads);
 	rig_drain(&rig);
 	EXPECT_EQ(SHORT_THREADS + 1, rig.threads);
-	EXPECT_GE(rig.count[0], SHORT_THREADS * 15);
+	EXPECT_GE(rig.count[0], SHORT_THREADS * 20);
 	EXPECT_EQ(100 * rig.samples[0], rig.weight[0]);
 	EXPECT_NEAR(rig.count[0], rig.weight[0], 0.3 * rig.count[0]);
 	EXPECT_GE(rig.clock + rig.unmeasured, 0.8 * children_cpu_ns());
@@ -133,7 +133,7 @@ TEST(threads_shorter_than_a_period_are_sampled_fairly)
 
 static void spin_a_while(void)
 {
-	spin(300000);
+	spin(150000);
 }
 
 TEST(samples_weigh_the_count_since_the_last)
@@ -145,14 +145,15 @@ TEST(samples_weigh_the_count_since_the_last)
 	attr.exclude_kernel = 0;
 	rig_measure(&rig, attr, spin_a_while);
 	rig_drain(&rig);
-	EXPECT_GE(rig.count[0], 290 * NS_PER_MS);
+	EXPECT_GE(rig.count[0], 140 * NS_PER_MS);
 	EXPECT_BETWEEN(0.7 * rig.count[0], rig.count[0] + attr.sample_period, rig.weight[0]);
 }
 
 static void stay_in_kernel(void)
 {
-	for (uint64_t end = thread_cpu_us() + 200000; thread_cpu_us() < end;) {
-		munmap(mmap(NULL, 8 * MIB, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
+	for (uint64_t end = thread_cpu_us() + 100000; thread_cpu_us() < end;) {
+		munmap(mmap(NULL, 8 * MIB, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
+			    -1, 0),
 		       8 * MIB);
 		spin(2000);
 	}
@@ -174,13 +175,13 @@ TEST(a_user_mode_clock_does_not_charge_kernel_time_to_its_samples)
 
 static void fault_for_a_while(void)
 {
-	for (uint64_t end = thread_cpu_us() + 500000; thread_cpu_us() < end;)
+	for (uint64_t end = thread_cpu_us() + 250000; thread_cpu_us() < end;)
 		touch_pages(64);
 }
 
 TEST(a_frequency_is_met_by_adapting_the_period)
 {
-	struct perf_event_attr attr = software_event(PERF_COUNT_SW_PAGE_FAULTS, 200);
+	struct perf_event_attr attr = software_event(PERF_COUNT_SW_PAGE_FAULTS, 400);
 	struct rig rig;
 
 	NEED_MODULE();
@@ -234,7 +235,7 @@ TEST(counts_survive_a_ring_with_no_room_for_slices)
 	stats = rig_stats(&rig, 0);
 	EXPECT_GT(stats.lost_count, 0);
 	EXPECT_EQ(stats.count, rig.count[0] + stats.lost_count);
-	EXPECT_GE(stats.count, SHORT_THREADS * 15);
+	EXPECT_GE(stats.count, SHORT_THREADS * 20);
 }
 
 TEST_HARNESS_MAIN

@@ -2,9 +2,10 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
-#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -70,13 +71,14 @@ static int hand_over(const struct rig *rig, unsigned long request, const void *a
 
 int rig_offer(struct rig *rig, int ticket, enum pmuprof_event_kind kind, uint32_t set)
 {
-	return hand_over(rig, PMUPROF_IOC_ADD_EVENT, &(struct pmuprof_event){ ticket, kind, set, 0 },
-			 ticket);
+	return hand_over(rig, PMUPROF_IOC_ADD_EVENT,
+			 &(struct pmuprof_event){ ticket, kind, set, 0 }, ticket);
 }
 
 int rig_attach(struct rig *rig, int ticket, uint32_t flags)
 {
-	return hand_over(rig, PMUPROF_IOC_ATTACH, &(struct pmuprof_attach){ ticket, flags }, ticket);
+	return hand_over(rig, PMUPROF_IOC_ATTACH, &(struct pmuprof_attach){ ticket, flags },
+			 ticket);
 }
 
 void rig_add(struct rig *rig, struct perf_event_attr attr, uint32_t set)
@@ -254,6 +256,15 @@ void set_parameter(const char *name, long value)
 	set_until_exit(text_of("/sys/module/pmuprof/parameters/%s", name), value);
 }
 
+void stay_on_this_cpu(void)
+{
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	must(sched_setaffinity(0, sizeof(one), &one));
+}
+
 static void *call(void *work)
 {
 	((void (*)(void))work)();
@@ -271,8 +282,8 @@ void run_thread(void (*work)(void))
 void touch_pages(size_t count)
 {
 	size_t page = getpagesize();
-	volatile char *memory =
-		mmap(NULL, count * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	volatile char *memory = mmap(NULL, count * page, PROT_READ | PROT_WRITE,
+				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	madvise((void *)memory, count * page, MADV_NOHUGEPAGE);
 	for (size_t i = 0; i < count; i++)

@@ -19,17 +19,17 @@
 #define MIB (KIB * KIB)
 #define RIG_EVENTS 64
 
-#define NEED_MODULE()                                           \
-	do {                                                    \
-		if (backend_missing("kmod"))                    \
+#define NEED_MODULE()                                                \
+	do {                                                         \
+		if (backend_missing("kmod"))                         \
 			SKIP(return, "%s", backend_missing("kmod")); \
 	} while (0)
 
 /* For tests that change the machine's settings. */
-#define NEED_GUEST()                                                      \
-	do {                                                              \
-		NEED_MODULE();                                            \
-		if (!getenv("PMUPROF_GUEST"))                             \
+#define NEED_GUEST()                                                                 \
+	do {                                                                         \
+		NEED_MODULE();                                                       \
+		if (!getenv("PMUPROF_GUEST"))                                        \
 			SKIP(return, "it changes settings, so runs only in guests"); \
 	} while (0)
 
@@ -97,6 +97,8 @@ const void *rig_stack_at(const struct rig *rig, uint64_t address, size_t size);
 void set_until_exit(const char *path, long value);
 void set_parameter(const char *name, long value);
 
+/* Children too. A new thread then has its counters before its first instruction. */
+void stay_on_this_cpu(void);
 /* Runs @work on a new thread, and waits for it. */
 void run_thread(void (*work)(void));
 /* Exactly @count page faults. */

@@ -121,8 +121,10 @@ TEST(a_set_that_does_not_fit_still_gives_each_event_time)
 	rig_drain(&rig);
 	for (unsigned int i = 0; i < 24; i++) {
 		EXPECT_BETWEEN(0.02 * rig.clock, 0.5 * rig.clock, rig.running[i]);
-		EXPECT_NEAR(1, ((double)rig.count[i] / rig.running[i]) /
-				       ((double)rig.count[0] / rig.running[0]), 0.2);
+		EXPECT_NEAR(1,
+			    ((double)rig.count[i] / rig.running[i]) /
+				    ((double)rig.count[0] / rig.running[0]),
+			    0.2);
 	}
 }
 

@@ -10,6 +10,9 @@
 
 #include "lib/spin.h"
 
+/* In the arm64 guest, where an instruction takes a nanosecond and a loop has three. */
+#define LOOPS_PER_US 333
+
 static uint64_t microseconds;
 
 static void work(void)
@@ -71,22 +74,21 @@ static FRAME void one_part(uint64_t loops)
 	spin_loops(loops);
 }
 
-/* By instructions, of which the arm64 guest runs one a nanosecond. */
 static void split(void)
 {
-	three_parts(microseconds * 125);
-	one_part(microseconds * 125);
+	three_parts(microseconds * LOOPS_PER_US / 4);
+	one_part(microseconds * LOOPS_PER_US / 4);
 }
 
 static FRAME void *brief_thread(void *unused)
 {
-	spin_loops(100000);
+	spin_loops(200UL * LOOPS_PER_US);
 	return unused;
 }
 
 static FRAME void *long_thread(void *unused)
 {
-	spin_loops(microseconds * 500);
+	spin_loops(microseconds * LOOPS_PER_US);
 	return unused;
 }
 
@@ -113,7 +115,8 @@ static FRAME void handler(int signal __attribute__((unused)))
 static void altstack(void)
 {
 	sigaltstack(&(stack_t){ .ss_sp = other_stack, .ss_size = sizeof(other_stack) }, NULL);
-	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK }, NULL);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK },
+		  NULL);
 	raise(SIGUSR1);
 }
 
