@@ -19,6 +19,7 @@ struct runner {
 };
 
 static DEFINE_PER_CPU(struct runner, runners);
+static struct workqueue_struct *elsewhere;
 static enum cpuhp_state prepare_state, online_state;
 
 static int run_jobs(void *data)
@@ -46,11 +47,27 @@ static int run_jobs(void *data)
 	}
 }
 
+static void run_elsewhere(struct work_struct *work)
+{
+	struct pmuprof_job *job = container_of(work, struct pmuprof_job, work);
+
+	job->run(job);
+}
+
+void pmuprof_job_init(struct pmuprof_job *job, void (*run)(struct pmuprof_job *job))
+{
+	INIT_WORK(&job->work, run_elsewhere);
+	job->run = run;
+}
+
 void pmuprof_run_soon(struct pmuprof_job *job)
 {
 	struct runner *runner = this_cpu_ptr(&runners);
 
-	if (llist_add(&job->link, &runner->jobs))
+	/* A real-time task would keep the runner waiting for as long as it liked. */
+	if (current->prio < MAX_RT_PRIO)
+		queue_work(elsewhere, &job->work);
+	else if (llist_add(&job->link, &runner->jobs))
 		wake_up_process(runner->task);
 }
 
@@ -79,8 +96,12 @@ static int bring_runner_home(unsigned int cpu)
 
 int __init pmuprof_runners_init(void)
 {
-	int ret = cpuhp_setup_state(CPUHP_BP_PREPARE_DYN, "pmuprof:prepare", create_runner, NULL);
+	int ret;
 
+	elsewhere = alloc_workqueue("pmuprof_jobs", WQ_UNBOUND | WQ_HIGHPRI, 0);
+	if (!elsewhere)
+		return -ENOMEM;
+	ret = cpuhp_setup_state(CPUHP_BP_PREPARE_DYN, "pmuprof:prepare", create_runner, NULL);
 	if (ret > 0) {
 		prepare_state = ret;
 		ret = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "pmuprof:online", bring_runner_home,
@@ -107,4 +128,5 @@ void pmuprof_runners_exit(void)
 		if (per_cpu(runners, cpu).task)
 			kthread_stop(per_cpu(runners, cpu).task);
 	}
+	destroy_workqueue(elsewhere);
 }

@@ -161,7 +161,7 @@ struct pmuprof_thread *pmuprof_thread_alloc(struct pmuprof_session *session,
 	thread->late_ns = U64_MAX;
 	refcount_set(&thread->refs, 1);
 	mutex_init(&thread->lock);
-	thread->job.run = run_job;
+	pmuprof_job_init(&thread->job, run_job);
 	INIT_DELAYED_WORK(&thread->retry_work, retry);
 	INIT_WORK(&thread->finish_work, finish);
 	pmuprof_thread_note_identity(thread);

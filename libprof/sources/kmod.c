@@ -217,6 +217,22 @@ static int announce(const struct kmod_session *session)
 			  session->stack_bytes >> (in_mib ? 20 : 10), in_mib ? "MiB" : "KiB");
 }
 
+static int warn_of_rotation(const struct kmod_source *kmod)
+{
+	struct sink *sink = kmod->session.context->sink;
+
+	array_for_each(event, &kmod->events->events) {
+		if (kmod->session.slice_ns && event->attrs[0].type == PERF_TYPE_SOFTWARE &&
+		    event->attrs[0].config == PERF_COUNT_SW_CONTEXT_SWITCHES && !is_switch(event))
+			return sink->note(sink,
+					  "%s includes those of multiplexing, one in every %" PRIu64
+					  " us of CPU time",
+					  event->name,
+					  (uint64_t)(kmod->session.slice_ns / NS_PER_US));
+	}
+	return 0;
+}
+
 static void kmod_close(struct source *source)
 {
 	struct kmod_source *kmod = kmod_of(kmod_session_of(source));
@@ -247,7 +263,7 @@ static int kmod_open(struct source_context *context, const struct event_list *ev
 	ret = kmod_session_open(&kmod->session, context, err);
 	for (size_t i = 0; i < events->events.count && !ret; i++)
 		ret = add_event(kmod, &events->events.items[i], err);
-	if (!ret && announce(&kmod->session))
+	if (!ret && (announce(&kmod->session) || warn_of_rotation(kmod)))
 		ret = fail_nomem(err);
 	if (ret) {
 		kmod_close(&kmod->session.source);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Rotation of sets. Clocks stand in for counters, since the true count of a clock is known. */
 #include <kselftest_harness.h>
+#include <sched.h>
 
 #include "rig.h"
 
@@ -81,6 +82,27 @@ TEST(sixty_four_events_share_the_time_of_threads_and_children)
 	}
 	/* No two sets were on at once, and seldom none. */
 	EXPECT_BETWEEN(0.7 * rig.clock, 1.01 * rig.clock, covered);
+}
+
+static void spin_in_real_time(void)
+{
+	must(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 10 }));
+	spin(400000);
+}
+
+TEST(a_real_time_thread_is_rotated_from_another_cpu)
+{
+	size_t slices = 0;
+	struct rig rig;
+
+	NEED_GUEST();
+	if (sysconf(_SC_NPROCESSORS_ONLN) < 2)
+		SKIP(return, "there is no other CPU");
+	open_sets(&rig, SETS, 1, clock_event(0));
+	rig_run(&rig, spin_in_real_time);
+	while (rig_next(&rig))
+		slices++;
+	EXPECT_GE(slices, 2 * SETS);
 }
 
 static void fault_pages(void)
