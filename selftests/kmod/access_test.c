@@ -84,7 +84,7 @@ TEST(another_users_process_is_refused_even_with_a_borrowed_ticket)
 
 static void be_busy_in_kernel(void)
 {
-	for (uint64_t end = thread_cpu_us() + 200000; thread_cpu_us() < end;) {
+	for (int i = 0; i < 400; i++) {
 		touch_pages(16);
 		spin_loops(50000);
 	}

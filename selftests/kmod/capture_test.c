@@ -350,7 +350,7 @@ TEST(a_late_capture_takes_nothing_from_the_next_task)
 static void pose_busy(void)
 {
 	scene->from = now_ns();
-	spin(300000);
+	work_for(200);
 	scene->until = now_ns();
 }
 
@@ -362,7 +362,7 @@ static void pose_deep_and_busy(void)
 /* Where there is a PMU its interrupt is used, which on x86 is an NMI. */
 TEST(a_late_capture_of_the_same_task_is_whole)
 {
-	struct perf_event_attr attr = clock_event(5000), cycles = attr;
+	struct perf_event_attr attr = clock_event(2000), cycles = attr;
 	size_t whole = 0;
 	struct rig rig;
 

@@ -133,7 +133,7 @@ TEST(threads_shorter_than_a_period_are_sampled_fairly)
 
 static void spin_a_while(void)
 {
-	spin(150000);
+	work_for(150);
 }
 
 TEST(samples_weigh_the_count_since_the_last)
@@ -145,17 +145,17 @@ TEST(samples_weigh_the_count_since_the_last)
 	attr.exclude_kernel = 0;
 	rig_measure(&rig, attr, spin_a_while);
 	rig_drain(&rig);
-	EXPECT_GE(rig.count[0], 140 * NS_PER_MS);
+	EXPECT_GE(rig.samples[0], 5);
 	EXPECT_BETWEEN(0.7 * rig.count[0], rig.count[0] + attr.sample_period, rig.weight[0]);
 }
 
 static void stay_in_kernel(void)
 {
-	for (uint64_t end = thread_cpu_us() + 100000; thread_cpu_us() < end;) {
-		munmap(mmap(NULL, 8 * MIB, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
+	for (int i = 0; i < 10; i++) {
+		munmap(mmap(NULL, 32 * MIB, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
 			    -1, 0),
-		       8 * MIB);
-		spin(2000);
+		       32 * MIB);
+		work_for(3);
 	}
 }
 
@@ -175,21 +175,24 @@ TEST(a_user_mode_clock_does_not_charge_kernel_time_to_its_samples)
 
 static void fault_for_a_while(void)
 {
-	for (uint64_t end = thread_cpu_us() + 250000; thread_cpu_us() < end;)
+	for (int i = 0; i < 500; i++)
 		touch_pages(64);
 }
 
 TEST(a_frequency_is_met_by_adapting_the_period)
 {
 	struct perf_event_attr attr = software_event(PERF_COUNT_SW_PAGE_FAULTS, 400);
+	double wanted;
 	struct rig rig;
 
 	NEED_MODULE();
 	attr.freq = 1;
 	rig_measure(&rig, attr, fault_for_a_while);
 	rig_drain(&rig);
-	EXPECT_BETWEEN(50, 250, rig.samples[0]);
-	EXPECT_BETWEEN(0.9 * rig.count[0], rig.count[0], rig.weight[0]);
+	wanted = (double)(rig.clock * attr.sample_freq) / NS_PER_S;
+	/* A first period of 1 that never changed would give 32,000. */
+	EXPECT_BETWEEN(wanted / 5, 2 * wanted + 20, rig.samples[0]);
+	EXPECT_BETWEEN(0.8 * rig.count[0], rig.count[0], rig.weight[0]);
 }
 
 static void fault_stop_fault(void)

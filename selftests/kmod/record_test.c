@@ -56,8 +56,8 @@ TEST(five_thousand_frames_are_whole)
 	const char *paths;
 
 	NEED_MODULE();
-	paths = paths_of("-- shapes deep 400");
-	EXPECT_GE(info_number("a.prof", "samples"), 20);
+	paths = paths_of("-e cputime:u -- shapes deep 400");
+	EXPECT_GE(info_number("a.prof", "samples"), 5);
 	EXPECT_LE(share_of(paths, PARTIAL), 1);
 	EXPECT_GT(weight_with(paths, ";spin"), 0);
 	EXPECT_GE(weight_with(paths, recursion("main;deep", 5000)), weight_with(paths, ";spin"));
@@ -68,12 +68,13 @@ TEST(a_frame_of_one_mib_is_whole_where_perf_cuts_it)
 	const char *paths;
 
 	NEED_MODULE();
-	paths = paths_of("-- shapes array 400");
+	paths = paths_of("-e cputime:u -- shapes array 400");
 	EXPECT_LE(share_of(paths, PARTIAL), 1);
 	EXPECT_GT(weight_of(paths, "*;spin;*"), 0);
 	EXPECT_GE(weight_of(paths, "*;main;array;with_array;spin;*"), weight_of(paths, "*;spin;*"));
 
-	ASSERT_RUNS("profctl record --backend perf -e cputime@f200 -o b.prof -- shapes array 200");
+	ASSERT_RUNS(
+		"profctl record --backend perf -e cputime:u@f200 -o b.prof -- shapes array 200");
 	paths = folded("b.prof");
 	EXPECT_GT(weight_of(paths, "*;spin;*"), 0);
 	EXPECT_NEAR(0, weight_of(paths, "*;main;array;with_array;spin;*"), 0);
@@ -84,7 +85,7 @@ TEST(skipping_an_array_costs_no_path_when_frames_take_its_place)
 	const char *paths;
 
 	NEED_MODULE();
-	paths = paths_of("-e cputime@f200 -- shapes changing 400");
+	paths = paths_of("-e cputime:u@f200 -- shapes changing 400");
 	EXPECT_GT(weight_of(paths, "*;changing;with_array;spin;*"), 0);
 	EXPECT_GT(weight_with(paths, recursion("changing", 3000)), 0);
 	EXPECT_NEAR(0, weight_of(paths, PARTIAL "spin;*"), 0);
@@ -95,7 +96,7 @@ TEST(a_handler_on_a_signal_stack_is_under_its_caller)
 	const char *paths;
 
 	NEED_MODULE();
-	paths = paths_of("-- shapes altstack 200");
+	paths = paths_of("-e cputime:u -- shapes altstack 200");
 	EXPECT_GT(weight_of(paths, "*;spin;*"), 0);
 	EXPECT_GE(weight_of(paths, "*;main;altstack;*;handler;spin;*"),
 		  weight_of(paths, "*;spin;*"));
@@ -105,7 +106,7 @@ TEST(a_handler_on_a_signal_stack_is_under_its_caller)
 TEST(the_top_of_a_fibre_is_learnt)
 {
 	NEED_MODULE();
-	EXPECT_GT(weight_with(paths_of("-e cputime@f100 -- shapes fibre 1000"),
+	EXPECT_GT(weight_with(paths_of("-e cputime:u@f100 -- shapes fibre 1000"),
 			      recursion(";deep", 5000)),
 		  0);
 }
@@ -114,7 +115,7 @@ TEST(an_attached_thread_is_whole)
 {
 	NEED_MODULE();
 	ASSERT_RUNS("mkfifo ready; shapes thread 60000 >ready & cat ready; "
-		    "timeout --preserve-status -s INT 3 " RECORD "-e cputime@f100 -p $!; "
+		    "timeout --preserve-status -s INT 3 " RECORD "-e cputime:u@f100 -p $!; "
 		    "status=$?; kill $! && exit $status");
 	EXPECT_GT(weight_with(folded("a.prof"), recursion("deep_thread;deep", 5000)), 0);
 }

@@ -97,6 +97,15 @@ const void *rig_stack_at(const struct rig *rig, uint64_t address, size_t size);
 void set_until_exit(const char *path, long value);
 void set_parameter(const char *name, long value);
 
+/*
+ * On a busy host an emulated CPU's clock runs on while it does not, so work is a count: this takes
+ * @ms in the arm64 guest, and seldom under a fifth of that elsewhere.
+ */
+static inline void work_for(uint64_t ms)
+{
+	spin_loops(ms * 333333);
+}
+
 /* Children too. A new thread then has its counters before its first instruction. */
 void stay_on_this_cpu(void);
 /* Runs @work on a new thread, and waits for it. */

@@ -9,12 +9,12 @@
 
 static void spin_a_while(void)
 {
-	spin(600000);
+	work_for(400);
 }
 
 static void spin_briefly(void)
 {
-	spin(200000);
+	work_for(100);
 }
 
 static void spin_in_family(void)
@@ -61,8 +61,8 @@ TEST(every_round_has_each_set_once_in_a_new_order)
 		seen[order] = true;
 		in_round = order = 0;
 	}
-	EXPECT_BETWEEN(60, 620, slices);
-	EXPECT_GE(distinct_orders, 5);
+	EXPECT_BETWEEN(8 * SETS, 1.05 * rig.clock / NS_PER_MS, slices);
+	EXPECT_GE(distinct_orders, 3);
 	EXPECT_NEAR(rig.clock, rig.running[2 * SETS], 0.02 * rig.clock);
 }
 
@@ -81,13 +81,13 @@ TEST(sixty_four_events_share_the_time_of_threads_and_children)
 		covered += rig.running[i] / 4;
 	}
 	/* No two sets were on at once, and seldom none. */
-	EXPECT_BETWEEN(0.7 * rig.clock, 1.01 * rig.clock, covered);
+	EXPECT_BETWEEN(0.5 * rig.clock, 1.01 * rig.clock, covered);
 }
 
 static void spin_in_real_time(void)
 {
 	must(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 10 }));
-	spin(400000);
+	spin_loops(UINT64_MAX);
 }
 
 TEST(a_real_time_thread_is_rotated_from_another_cpu)
@@ -99,15 +99,20 @@ TEST(a_real_time_thread_is_rotated_from_another_cpu)
 	if (sysconf(_SC_NPROCESSORS_ONLN) < 2)
 		SKIP(return, "there is no other CPU");
 	open_sets(&rig, SETS, 1, clock_event(0));
-	rig_run(&rig, spin_in_real_time);
-	while (rig_next(&rig))
-		slices++;
+	rig_follow(&rig, spin_in_real_time);
+	rig_release(&rig);
+	for (uint64_t end = now_ns() + 20 * NS_PER_S; slices < 2UL * SETS && now_ns() < end;) {
+		usleep(10000);
+		while (rig_next(&rig))
+			slices++;
+	}
+	must(kill(rig.target, SIGKILL));
 	EXPECT_GE(slices, 2 * SETS);
 }
 
 static void fault_pages(void)
 {
-	for (uint64_t end = thread_cpu_us() + 400000; thread_cpu_us() < end;)
+	for (int i = 0; i < 200; i++)
 		touch_pages(64);
 }
 

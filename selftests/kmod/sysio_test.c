@@ -33,10 +33,10 @@ TEST(each_context_gets_the_bytes_that_it_moved)
 TEST(a_period_keeps_the_totals_exact_beside_other_events)
 {
 	NEED_MODULE();
-	ASSERT_RUNS("profctl record -e SysIO@100003,cputime -o io.prof -- mover");
+	ASSERT_RUNS("profctl record -e SysIO@100003,cputime:u -o io.prof -- mover");
 	EXPECT_NEAR(READ_IN_ALL, metric_total("io.prof", "sysio.bytes_read"), 0);
 	EXPECT_NEAR(WRITTEN_IN_ALL, metric_total("io.prof", "sysio.bytes_written"), 0);
-	EXPECT_GT(metric_total("io.prof", "cputime"), 0);
+	EXPECT_GT(metric_total("io.prof", "cputime:u"), 0);
 	EXPECT_BETWEEN(3, 60, share_of(folded("-m sysio.bytes_written io.prof"), "*;by_write;*"));
 }
 
