@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -13,12 +14,17 @@
 #include "agent/sde.h"
 
 #define FIRST_POLL_NS 1000000
+/* The copy of a huge stack may outlast a tick, and would then leave the program no time at all. */
+#define WORK_PER_COST 10
+#define LONGEST_REST_NS 50000000
 
 struct thread_timer {
 	bool exists;
 	int id;
 	uint64_t interval;
-	uint64_t cpu_time; /* when we last left the thread to its own work */
+	uint64_t cpu_time;  /* when we last left the thread to its own work */
+	uint64_t unclaimed; /* its work since the last sample */
+	uint64_t rest;	    /* how much of that the next sample waits for */
 };
 
 static AGENT_TLS struct thread_timer timer;
@@ -68,11 +74,17 @@ static void regs_from_context(struct agent_regs *regs, const mcontext_t *context
 static void sample_cpu_time(const struct agent_regs *regs)
 {
 	struct capture capture = { .flags = AGENT_SAMPLE_INTERRUPTED };
+	uint64_t start = agent_clock(CLOCK_THREAD_CPUTIME_ID);
 
-	capture_add(&capture, AGENT_CPU_TIME,
-		    (int64_t)(agent_clock(CLOCK_THREAD_CPUTIME_ID) - timer.cpu_time));
+	timer.unclaimed += start - timer.cpu_time;
+	if (timer.unclaimed < timer.rest)
+		return;
+	capture_add(&capture, AGENT_CPU_TIME, (int64_t)timer.unclaimed);
 	agent_send_comm();
 	capture_send(&capture, regs);
+	timer.unclaimed = 0;
+	timer.rest = MIN(WORK_PER_COST * (agent_clock(CLOCK_THREAD_CPUTIME_ID) - start),
+			 LONGEST_REST_NS);
 }
 
 static void handle_signal(int signal, siginfo_t *info, void *context)
@@ -111,6 +123,7 @@ void timer_thread_start(void)
 		return;
 	}
 	signal_unblock();
+	timer.unclaimed = timer.rest = 0;
 	timer.cpu_time = agent_clock(CLOCK_THREAD_CPUTIME_ID);
 	arm(samples_cpu_time() ? agent.config.period[AGENT_TIMER] : FIRST_POLL_NS);
 }

@@ -1,4 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
+RUN_ON_guest_test := arm64
+RUN_ON_io_test := host deep-arm64
+RUN_ON_ring_test := host deep-arm64
+RUN_ON_user_test := host deep-x86-6.12
 # Its examples link with the libraries as a user would, without a sanitizer.
 NO_ASAN := manual_test
 

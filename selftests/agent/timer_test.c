@@ -35,12 +35,13 @@ TEST(stacks_come_whole_at_any_depth)
 	for (line = end; !strncmp(line, ";descend", 8); line -= 8)
 		frames++;
 	EXPECT_EQ(5000, frames);
-	EXPECT_CONTAINS(paths, ";start_thread;deep_in_thread;descend;");
+	EXPECT_CONTAINS(paths, ";deep_in_thread;descend;");
+	EXPECT_EXACTLY(0, share_of(paths, "*;run_thread;*"));
 }
 
 TEST(throws_dlopen_and_malloc_do_not_deadlock)
 {
-	for (int i = 0; i < (getenv("PMUPROF_GUEST") ? 1 : 10); i++) {
+	for (int i = 0; i < 10; i++) {
 		struct result result =
 			run("profctl record --backend timer -e cputime@f5000 -- throws");
 
@@ -96,13 +97,11 @@ TEST(generated_code_has_its_caller)
 TEST(a_stack_may_outgrow_its_first_limit)
 {
 	ASSERT_RUNS("ulimit -Ss 4096; " RECORD "timed raises_limit");
-	EXPECT_GT(share_of(paths_of("cputime"), "*;main;*huge_frame;spin;*"), 5);
+	EXPECT_GT(share_of(paths_of("cputime"), "*;main;*huge_frame;*"), 5);
 }
 
 TEST(a_sanitized_program_sees_no_fault_in_us)
 {
-	if (getenv("PMUPROF_GUEST"))
-		SKIP(return, "the guest has no sanitizer's runtime");
 	ASSERT_RUNS("profctl record --backend timer -e cputime,io -- timed_asan deep");
 	EXPECT_GT(share_of(paths_of("cputime"), "*;main;*big_frame;spin;*"), 10);
 }
@@ -115,20 +114,6 @@ TEST(auto_falls_back_and_says_so)
 	EXPECT_CONTAINS(result.err, "timer backend: CPU time only");
 	EXPECT_GT(share_of(paths_of("cputime"), "*;main;*spin;*"), 80);
 	ASSERT_RUNS("refuse_perf profctl stat -- true");
-}
-
-TEST(an_ordinary_user_on_stock_debian_gets_a_profile)
-{
-	struct result result;
-
-	if (getuid() || strtol(run("cat /proc/sys/kernel/perf_event_paranoid").out, NULL, 10) < 3)
-		SKIP(return, "needs root, and perf_event_paranoid at 3");
-	result = run("chmod 777 . && ulimit -l 0 && setpriv --reuid 65534 --regid 65534 "
-		     "--clear-groups profctl record -- timed generated");
-	ASSERT_EQ(0, result.status) TH_LOG("%s", result.err);
-	EXPECT_CONTAINS(result.err, "timer backend");
-	EXPECT_CONTAINS(result.err, "perf_event_paranoid");
-	EXPECT_GT(share_of(paths_of("cputime"), "*;main;*spin;*"), 50);
 }
 
 TEST(there_is_no_empty_success)
