@@ -91,12 +91,12 @@ class Column {
 		const { counter } = this;
 		const [value, count] = [this.value, this.count].map(field => field.over(scope, nodes));
 		let own = this.variance.over(scope, nodes);
+		const counted = counter && counter.measured && scope === "total" && nodes[0] === 0;
 		let variance;
 
 		if (counter && !this.count.whole && !this.value.whole &&
 		    (!counter.measured || counter.estimate)) {
-			return counter.measured && scope === "total" && nodes[0] === 0 ?
-				{ value: counter.estimate, variance: counter.variance } : UNKNOWN;
+			return counted ? { value: counter.estimate, variance: counter.variance } : UNKNOWN;
 		}
 		if (!count && !value && this.count.whole)
 			own = this.variance.whole / this.count.whole * (UNSEEN_SAMPLES / SIGMAS_95) ** 2;
@@ -112,7 +112,7 @@ class Column {
 			value,
 			variance,
 			samples: this.sampled ? count : 0,
-			thin: own > 0 && count < ENOUGH_SAMPLES,
+			thin: !counted && own > 0 && count < ENOUGH_SAMPLES,
 		};
 	}
 }
