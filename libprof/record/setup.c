@@ -101,6 +101,7 @@ static int try_backend(struct prof_recorder *recorder, const struct source_ops *
 	struct event_list *events = &recorder->counters;
 	int ret = 0;
 
+	events->counts_only = recorder->context.opts.flags & PROF_RECORD_COUNT_ONLY;
 	recorder->context.has_sideband = backend->uses_perf_event;
 	if (backend->uses_perf_event && !recorder->sources.count)
 		ret = event_list_pack(events, recorder->context.opts.max_counters, err) ?:
