@@ -6,10 +6,10 @@
 #include "views/merge.h"
 
 /* Shared memory and loopback only. Open MPI does not free all that it allocates. */
-#define MPIRUN                                                                                 \
-	"ASAN_OPTIONS=detect_leaks=0 mpirun --allow-run-as-root -np 4 --oversubscribe "        \
-	"--bind-to none --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo --mca " \
-	"osc ^ucx --mca mpi_yield_when_idle 1 profmerge-mpi"
+#define MPIRUN                                                                        \
+	"ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 mpirun --allow-run-as-root -np 4 " \
+	"--oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader "          \
+	"--mca oob_tcp_if_include lo --mca osc ^ucx --mca mpi_yield_when_idle 1 profmerge-mpi"
 
 /* Ranks that solve 1:2:3:4, each from its own copy of the program. The first alone does IO. */
 static void enter_with_ranks(void)
