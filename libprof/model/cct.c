@@ -117,6 +117,10 @@ int profile_node(struct prof_profile *profile, uint32_t parent, uint32_t frame, 
 
 	if (parent >= profile->nodes.count || frame >= profile->frames.count)
 		return -EINVAL;
+	/* Most calls on a path are the ones that the last path through them made. */
+	*node = profile->nodes.items[parent].recent_child;
+	if (*node != PROF_ROOT && profile->nodes.items[parent].recent_frame == frame)
+		return 0;
 	*node = map_get(&profile->children, key);
 	if (*node == MAP_ABSENT) {
 		ret = enrol(&profile->nodes, &profile->children, key, node);
@@ -125,27 +129,17 @@ int profile_node(struct prof_profile *profile, uint32_t parent, uint32_t frame, 
 		profile->nodes.items[*node] = (struct node){ .parent = parent, .frame = frame };
 	}
 	profile->nodes.items[parent].recent_child = *node;
+	profile->nodes.items[parent].recent_frame = frame;
 	return 0;
 }
 
 int prof_profile_child(struct prof_profile *profile, uint32_t parent, uint32_t module,
 		       uint64_t address, uint32_t *node)
 {
-	uint32_t recent, frame;
+	uint32_t frame;
 
-	if (!profile || !node || parent >= profile->nodes.count || module >= profile->modules.count)
+	if (!profile || !node || parent >= profile->nodes.count)
 		return -EINVAL;
-	/* Most calls on a path are the ones that the last path through them made. */
-	recent = profile->nodes.items[parent].recent_child;
-	if (recent != PROF_ROOT) {
-		const struct frame *last =
-			&profile->frames.items[profile->nodes.items[recent].frame];
-
-		if (last->module == module && last->address == address) {
-			*node = recent;
-			return 0;
-		}
-	}
 	return profile_frame(profile, module, address, &frame) ?:
 		       profile_node(profile, parent, frame, node);
 }

@@ -335,15 +335,15 @@ static struct result calculate(enum formula_operation operation, double left, do
 }
 
 /* Carries derivatives back from the result, so that a metric named twice counts as one error. */
-static double propagate(const struct formula *formula, const struct result *results,
+static double propagate(const struct formula *formula, const struct result *results, int last,
 			const struct quantity *operands)
 {
 	double by_step[MAX_STEPS], by_operand[FORMULA_MAX_OPERANDS], variance = 0;
 
 	memset(by_step, 0, formula->nr_steps * sizeof(*by_step));
 	memset(by_operand, 0, formula->nr_operands * sizeof(*by_operand));
-	by_step[formula->nr_steps - 1] = 1;
-	for (int i = formula->nr_steps - 1; i >= 0; i--) {
+	by_step[last] = 1;
+	for (int i = last; i >= 0; i--) {
 		const struct formula_step *step = &formula->steps[i];
 
 		if (step->operation == FORMULA_OPERAND) {
@@ -361,9 +361,8 @@ static double propagate(const struct formula *formula, const struct result *resu
 struct quantity formula_evaluate(const struct formula *formula, const struct quantity *operands)
 {
 	struct result results[MAX_STEPS];
-	double value = 0;
 
-	for (int i = 0; i < formula->nr_steps; i++) {
+	for (int i = 0;; i++) {
 		const struct formula_step *step = &formula->steps[i];
 
 		results[i] = (struct result){ 0 };
@@ -375,9 +374,10 @@ struct quantity formula_evaluate(const struct formula *formula, const struct qua
 		else
 			results[i] = calculate(step->operation, results[step->left].value,
 					       results[step->right].value);
-		value = results[i].value;
-		if (!isfinite(value))
+		if (!isfinite(results[i].value))
 			return (struct quantity){ .known = false };
+		if (i + 1 == formula->nr_steps)
+			return (struct quantity){ results[i].value,
+						  propagate(formula, results, i, operands), true };
 	}
-	return (struct quantity){ value, propagate(formula, results, operands), true };
 }

@@ -59,6 +59,7 @@ struct node {
 	uint32_t parent; /* PROF_NONE for the root, as is its frame */
 	uint32_t frame;
 	uint32_t recent_child; /* the last one looked up, or PROF_ROOT */
+	uint32_t recent_frame; /* that child's, so that checking it touches no other node */
 };
 
 /* What a counter saw, for one thread or for the whole run. */
@@ -182,7 +183,7 @@ static inline bool profile_has_thread(const struct prof_profile *profile, uint32
 int profile_add_mapping(struct prof_profile *profile, uint32_t module,
 			struct module_mapping mapping);
 
-/* Each finds or adds. prof_profile_child() is the first and the last in one, and quicker. */
+/* Each finds or adds. prof_profile_child() is the first and the last in one. */
 int profile_frame(struct prof_profile *profile, uint32_t module, uint64_t address, uint32_t *frame);
 int profile_marker_frame(struct prof_profile *profile, const char *name, uint32_t *frame);
 int profile_node(struct prof_profile *profile, uint32_t parent, uint32_t frame, uint32_t *node);

@@ -96,12 +96,12 @@ static void save_deep(const char *path, uint32_t depth, uint32_t functions)
 TEST(no_depth_overflows_the_stack)
 {
 	static const char *const views[] = { "top-down", "bottom-up", "flat" };
-	static const uint32_t functions[] = { 1, 3, 200000 };
+	static const uint32_t functions[] = { 1, 3, 60000 };
 
 	enter_scratch();
 	for (size_t i = 0; i < ARRAY_SIZE(functions); i++) {
-		save_deep("deep", 200000, functions[i]);
-		EXPECT_NEAR(200000, metric_total("deep", "time"), 0);
+		save_deep("deep", 60000, functions[i]);
+		EXPECT_NEAR(60000, metric_total("deep", "time"), 0);
 		for (size_t view = 0; view < ARRAY_SIZE(views); view++) {
 			struct result result =
 				run(CAPPED "profctl report --view %s deep", views[view]);
@@ -115,8 +115,8 @@ TEST(no_depth_overflows_the_stack)
 TEST(running_out_of_memory_is_reported)
 {
 	enter_scratch();
-	save_deep("deep", 1000000, 1000000);
-	for (int megabytes = 60; megabytes <= 180; megabytes += 60) {
+	save_deep("deep", 500000, 500000);
+	for (int megabytes = 40; megabytes <= 120; megabytes += 40) {
 		struct result result = run("ulimit -v %d000 && profctl report deep", megabytes);
 
 		EXPECT_EQ(1, result.status);

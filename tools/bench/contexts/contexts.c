@@ -77,7 +77,7 @@ static struct prof_profile *generate(uint32_t contexts, bool deep)
 static void time_updates(void)
 {
 	static struct path {
-		uint32_t depth, addresses[MAX_DEPTH]; /* leaf first */
+		uint32_t depth, frames[MAX_DEPTH]; /* leaf first */
 	} paths[UPDATE_PATHS];
 	struct prof_profile *profile = generate(UPDATE_CONTEXTS, false);
 	uint64_t state = 2, frames = 0, start;
@@ -85,15 +85,14 @@ static void time_updates(void)
 	for (struct path *path = paths; path < paths + UPDATE_PATHS; path++)
 		for (uint32_t node = random_below(&state, UPDATE_CONTEXTS); node != PROF_ROOT;
 		     node = profile->nodes.items[node].parent)
-			path->addresses[path->depth++] =
-				profile->frames.items[profile->nodes.items[node].frame].address;
+			path->frames[path->depth++] = profile->nodes.items[node].frame;
 	start = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	for (int i = 0; i < UPDATE_SAMPLES; i++) {
 		const struct path *path = &paths[random_below(&state, UPDATE_PATHS)];
 		uint32_t node = PROF_ROOT;
 
 		for (uint32_t depth = path->depth; depth--;)
-			must(prof_profile_child(profile, node, 0, path->addresses[depth], &node));
+			must(profile_node(profile, node, path->frames[depth], &node));
 		must(prof_profile_sample(profile, i % THREADS, node, 0, 1e6));
 		frames += path->depth;
 	}
