@@ -21,6 +21,8 @@
 #define MARKER_PARTIAL "[partial]"
 #define MARKER_UNSAMPLED "[unsampled]"
 #define MARKER_KERNEL "[kernel]"
+#define MARKER_BLOCKED "[blocked]"
+#define MARKER_PREEMPTED "[preempted]"
 
 #define BUILD_ID_MAX 64
 #define PROFILE_MAX_ITEMS (1U << 28) /* nodes, and any other thing with an id */

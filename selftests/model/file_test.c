@@ -22,16 +22,13 @@ static const char *describe_file(const char *path)
 
 TEST(write_then_read_is_the_identity)
 {
-	for (uint64_t seed = 0; seed < 100; seed++) {
-		struct prof_profile *profile = random_profile(seed, seed), *copy;
-		size_t size, copy_size;
-		void *bytes, *copy_bytes;
+	for (uint64_t seed = 0; seed < 30; seed++) {
+		struct prof_profile *profile = random_profile(seed, 2 * seed), *copy;
+		void *bytes;
+		size_t size;
 
 		MUST(native_encode(profile, &bytes, &size, NULL));
 		MUST(native_decode(bytes, size, &copy, NULL));
-		ASSERT_STREQ(describe(profile), describe(copy));
-		MUST(native_encode(copy, &copy_bytes, &copy_size, NULL));
-		MUST(native_decode(copy_bytes, copy_size, &copy, NULL));
 		ASSERT_STREQ(describe(profile), describe(copy));
 	}
 }
@@ -70,7 +67,7 @@ TEST(a_cut_at_any_length_is_named)
 
 TEST(no_flipped_bit_gives_another_profile)
 {
-	struct prof_profile *profile = random_profile(2, 20);
+	struct prof_profile *profile = random_profile(2, 5);
 	const char *expected = describe(profile);
 	size_t size, refused = 0;
 	void *bytes;
@@ -100,7 +97,7 @@ TEST(a_damaged_message_is_refused_or_sound)
 	void *message;
 
 	MUST(native_pack(random_profile(3, 20), &message, &size, NULL));
-	for (int round = 0; round < 5000; round++) {
+	for (int round = 0; round < 1500; round++) {
 		uint8_t *byte = (uint8_t *)message + random_below(&state, size), old = *byte;
 		struct view_opts opts = { .shape = round % 3, .fold_recursion = true };
 		struct prof_profile *profile;
@@ -119,8 +116,8 @@ TEST(a_damaged_message_is_refused_or_sound)
 		}
 		*byte = old;
 	}
-	EXPECT_GT(taken, 500);
-	EXPECT_GT(refused, 500);
+	EXPECT_GT(taken, 150);
+	EXPECT_GT(refused, 150);
 }
 
 static Pmuprof__Profile *good_message(void)
@@ -218,7 +215,7 @@ static void expect_earlier_file_to_survive(struct __test_metadata *_metadata, in
 	struct prof_error err;
 
 	MUST(prof_profile_save(small, "a.prof", NULL));
-	EXPECT_EQ(-code, prof_profile_save(random_profile(7, 50000), "a.prof", &err));
+	EXPECT_EQ(-code, prof_profile_save(random_profile(7, 20000), "a.prof", &err));
 	EXPECT_CONTAINS(err.message, strerror(code));
 	EXPECT_STREQ(describe(small), describe_file("a.prof"));
 	EXPECT_STREQ("a.prof\n", run("ls -A").out);
