@@ -44,12 +44,23 @@ TEST_F(backend, a_pause_gates_every_event)
 
 TEST_F(backend, regions_nest)
 {
+	static const struct {
+		const char *root, *function;
+	} places[] = { { ";solve;", "solving" },
+		       { ";solve;smooth;", "smoothing" },
+		       { ";", "outside" } };
 	const char *paths;
 
 	ASSERT_RUNS("profctl record --backend %s -- instrumented regions", variant->name);
 	paths = paths_of("cputime");
-	EXPECT_NEAR(200e6, weight_under(paths, "solve"), 40e6);
-	EXPECT_NEAR(100e6, weight_under(paths, "solve;smooth"), 40e6);
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		double weight = weight_under(paths, places[i].function);
+
+		EXPECT_GT(weight, 0);
+		EXPECT_VALUE_OF(places[i].function, weight,
+				weight_of(paths, text_of("%s_start;*;%s;*", places[i].root,
+							 places[i].function)));
+	}
 }
 
 TEST_F(backend, metrics_take_every_operation)

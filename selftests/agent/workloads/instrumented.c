@@ -31,16 +31,31 @@ static void pauses(void)
 	unwanted();
 }
 
+static FRAME void solving(void)
+{
+	spin(100000);
+}
+
+static FRAME void smoothing(void)
+{
+	spin(100000);
+}
+
+static FRAME void outside(void)
+{
+	spin(100000);
+}
+
 static void regions(void)
 {
 	prof_user_region_end();
 	prof_user_region_begin("solve");
-	spin(100000);
+	solving();
 	prof_user_region_begin("smooth");
-	spin(100000);
+	smoothing();
 	prof_user_region_end();
 	prof_user_region_end();
-	spin(100000);
+	outside();
 }
 
 static int cells, peak, least, last, energy;
