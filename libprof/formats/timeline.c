@@ -40,7 +40,7 @@ static bool is_wait(const struct prof_profile *profile, uint32_t node)
 		return false;
 	frame = &profile->frames.items[profile->nodes.items[node].frame];
 	return frame->module == PROF_NONE &&
-	       (!strcmp(frame->marker, "[blocked]") || !strcmp(frame->marker, "[preempted]"));
+	       (!strcmp(frame->marker, MARKER_BLOCKED) || !strcmp(frame->marker, MARKER_PREEMPTED));
 }
 
 static void add_point(struct timeline *timeline, uint64_t time_ns, uint32_t node)

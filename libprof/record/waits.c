@@ -20,7 +20,7 @@ static int charge_context(struct prof_recorder *recorder, const struct task *tas
 	struct weight weight = { .value = (double)(until - wait->since), .samples = 1 };
 	uint32_t node;
 
-	return prof_profile_marker(recorder->profile, wait->node, wait->preempted ? "[preempted]" : "[blocked]", &node) ?:
+	return prof_profile_marker(recorder->profile, wait->node, wait->preempted ? MARKER_PREEMPTED : MARKER_BLOCKED, &node) ?:
 		       profile_add_weight(recorder->profile, task->thread, node, metric, weight) ?:
 		       recorder_trace(recorder, task, wait->since, node)			 ?:
 		       recorder_trace(recorder, task, until, node);
