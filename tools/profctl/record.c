@@ -190,7 +190,7 @@ static void summarise(const struct record_command *command, const struct prof_pr
 
 	if (quality->lost)
 		cli_say("%" PRIu64 " of %" PRIu64
-			" samples were lost to a full ring; raise --ring-size or lower the rate",
+			" samples were lost; where a ring was full, raise --ring-size or lower the rate",
 			quality->lost, quality->lost + quality->samples);
 	if (!quality->samples && command->session.opts.flags & PROF_RECORD_PAUSED)
 		cli_say("wrote %s, with no samples: with --paused, the program must start the measuring",
