@@ -22,9 +22,9 @@ WORKLOAD_CFLAGS += -fomit-frame-pointer -fno-optimize-sibling-calls
 TEST_HEADERS := $(wildcard *.h workloads/*.h $(TOP)/selftests/lib/*.h)
 TEST_INCLUDE_FLAGS := -isystem $(KSELFTEST) -I$(TOP)/libprof -I$(BUILD)/gen
 
-$(OUTPUT)/obj/%.o: %.c
+$(OUTPUT)/obj/%.o: %.c $(TOP)/selftests/common.mk
 	@mkdir -p $(@D)
-	CCACHE_BASEDIR=$(TOP) $(CCACHE) $(CC) $(TEST_CFLAGS) $(SANITIZER_FLAGS) $(TEST_INCLUDE_FLAGS) \
+	$(CCACHE) $(CC) $(TEST_CFLAGS) $(SANITIZER_FLAGS) $(TEST_INCLUDE_FLAGS) \
 		-fdebug-prefix-map=$(TOP)=. -MMD -MP -c -o $@ $<
 
 # More sources for a test are more prerequisites: $(OUTPUT)/foo_test: $(OUTPUT)/obj/helper.o
