@@ -113,8 +113,9 @@ make_debug_guest() {
 		die "the kernel did not accept these lines of $config"
 	fi
 	say "building the debug kernel; this takes about 10 minutes on two cores, once"
-	make -s -C "$tree" -j"${JOBS:-$(nproc)}" vmlinux modules
-	strip -o "$dest/kernel" "$tree/vmlinux"
+	make -s -C "$tree" -j"${JOBS:-$(nproc)}" bzImage modules
+	# Booted as an ELF image, like the others, it would run code that KASAN is not ready for.
+	cp "$tree/arch/x86/boot/bzImage" "$dest/kernel"
 	# Keep only what building a module needs.
 	rm -rf "${tree:?}"/{Documentation,block,crypto,drivers,fs,kernel,lib,mm,net,sound,.tmp_*}
 	make_initramfs
