@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-TEST_PROGS := install_test.sh
-TEST_FILES := cases.sh
+TEST_PROGS := abi_test.sh install_test.sh
+TEST_FILES := abi-layout.txt abi-symbols.txt cases.sh
 
 RUN_ON_doctor_test := host
 NO_ASAN := $(TEST_PROGS)
