@@ -39,7 +39,8 @@ struct rotation {
 	bool watching; /* there are counters that could starve */
 	bool stopped;
 	uint64_t random;
-	uint64_t clock_ns; /* CPU time at the last switch */
+	uint64_t clock_ns;   /* CPU time at the last switch */
+	uint64_t covered_ns; /* the part of that in which it was some set's turn */
 	uint64_t shortest_slice_ns, slice_ns, slice_end;
 	uint64_t cheapest_switch_ns; /* of this round; the others may have been interrupted */
 };
@@ -152,8 +153,13 @@ static int report_slice(struct rotation *rotation, int turn, bool everything)
 {
 	const struct event *events = rotation->events->events.items;
 	size_t count = rotation->events->events.count;
+	uint64_t turn_ns = 0;
 	int ret = 0;
 
+	for (size_t i = 0; i < count; i++)
+		if (rotation->states[i].turn == turn)
+			turn_ns = MAX(turn_ns, rotation->groups.progress[i].enabled_ns);
+	rotation->covered_ns += turn_ns;
 	for (size_t i = 0; !ret && i < count; i++)
 		if (rotation->states[i].turn == NO_TURN && (everything || events[i].always_on))
 			ret = report(rotation, i);
@@ -313,6 +319,19 @@ void rotation_stop(struct rotation *rotation)
 	rotation->stopped = true;
 }
 
+/* When a switch is held up may depend on what the program does, so such gaps are not random. */
+static int warn_of_slow_switches(const struct rotation *rotation)
+{
+	uint64_t missed_ns = rotation->clock_ns - MIN(rotation->covered_ns, rotation->clock_ns);
+
+	if (rotation->turns.count == 1 || missed_ns <= rotation->clock_ns / 20)
+		return 0;
+	return rotation->sink->note(
+		rotation->sink,
+		"warning: %.0f%% of the CPU time passed while sets were being switched; the estimates may be off by more than their intervals",
+		100 * (double)missed_ns / (double)rotation->clock_ns);
+}
+
 int rotation_flush(struct rotation *rotation)
 {
 	struct groups *groups = &rotation->groups;
@@ -326,5 +345,7 @@ int rotation_flush(struct rotation *rotation)
 	if (!ret && groups->lost)
 		ret = rotation->sink->loss(rotation->sink, LOSS_SAMPLES, groups->lost);
 	groups->lost = 0;
-	return !ret && rotation->stopped ? groups_finish_threads(groups) : ret;
+	if (ret || !rotation->stopped)
+		return ret;
+	return warn_of_slow_switches(rotation) ?: groups_finish_threads(groups);
 }
