@@ -187,6 +187,7 @@ TEST(a_frequency_is_met_by_adapting_the_period)
 
 	NEED_MODULE();
 	attr.freq = 1;
+	attr.sample_type = 0; /* a slow kernel would fill the ring with stacks */
 	rig_measure(&rig, attr, fault_for_a_while);
 	rig_drain(&rig);
 	wanted = (double)(rig.clock * attr.sample_freq) / NS_PER_S;
