@@ -254,8 +254,8 @@ struct pmuprof_thread *pmuprof_thread_get_next(struct pmuprof_session *session, 
 }
 
 /* Threads that start meanwhile are left out, so that a storm of them cannot keep us here. */
-static void for_each_thread_now(struct pmuprof_session *session,
-				void (*visit)(struct pmuprof_thread *thread))
+static void visit_threads(struct pmuprof_session *session,
+			  void (*visit)(struct pmuprof_thread *thread))
 {
 	u64 id = 0, last_id;
 
@@ -284,7 +284,7 @@ static void flush_one(struct pmuprof_thread *thread)
 
 void pmuprof_threads_flush(struct pmuprof_session *session)
 {
-	for_each_thread_now(session, flush_one);
+	visit_threads(session, flush_one);
 }
 
 static bool has_no_threads(struct pmuprof_session *session)
@@ -308,7 +308,7 @@ void pmuprof_threads_stop(struct pmuprof_session *session)
 	if (was_stopped || !session->last_thread_id)
 		return;
 
-	for_each_thread_now(session, pmuprof_thread_end);
+	visit_threads(session, pmuprof_thread_end);
 	wait_event(session->no_threads, has_no_threads(session));
 	/* A probe may have found a thread just before it left the table. */
 	synchronize_rcu();
