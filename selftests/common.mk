@@ -25,7 +25,7 @@ TEST_INCLUDE_FLAGS := -isystem $(KSELFTEST) -I$(TOP)/libprof -I$(BUILD)/gen
 $(OUTPUT)/obj/%.o: %.c $(TOP)/selftests/common.mk
 	@mkdir -p $(@D)
 	$(CCACHE) $(CC) $(TEST_CFLAGS) $(SANITIZER_FLAGS) $(TEST_INCLUDE_FLAGS) \
-		-fdebug-prefix-map=$(TOP)=. -MMD -MP -c -o $@ $<
+		-fdebug-prefix-map=$(TOP)=. -MMD -MP -MT $@ -c -o $@ $<
 
 # More sources for a test are more prerequisites: $(OUTPUT)/foo_test: $(OUTPUT)/obj/helper.o
 $(OUTPUT)/%_test: $(OUTPUT)/obj/%_test.o $(TEST_LIB) $(BUILD)/obj/libprof-internal.a

@@ -150,8 +150,10 @@ TEST(a_tool_can_do_it_all)
 						 "overflows" };
 
 	NEED_SDE();
+	/* PAPI's library does not free all the strings that it copies. */
+	ASSERT_RUNS("echo leak:libsde.so.1 >leaks");
 	for (size_t i = 0; i < ARRAY_SIZE(scenarios); i++)
-		ASSERT_RUNS("ASAN_OPTIONS=verify_asan_link_order=0 sde_tool %s", scenarios[i]);
+		ASSERT_RUNS("LSAN_OPTIONS=suppressions=leaks sde_tool %s", scenarios[i]);
 }
 
 TEST_HARNESS_MAIN
