@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A thread for each CPU, at the lowest real-time priority, starts and rotates counters. A workqueue
- * would do but for EEVDF, which lets the running task finish its slice ahead of any worker: too
- * late for a thread that lives 200 us, or for a turn of 1 ms.
+ * A real-time thread for each CPU starts and rotates counters. A workqueue would do but for EEVDF,
+ * which lets the running task finish its slice ahead of any worker: too late for a thread that
+ * lives 200 us, or for a turn of 1 ms.
  *
  * The threads are not parked with their CPU. They move to another, so that no job is stranded.
  */
@@ -64,7 +64,7 @@ void pmuprof_run_soon(struct pmuprof_job *job)
 {
 	struct runner *runner = this_cpu_ptr(&runners);
 
-	/* A real-time task would keep the runner waiting for as long as it liked. */
+	/* A real-time task is not to be displaced, and may well outrank the runner. */
 	if (current->prio < MAX_RT_PRIO)
 		queue_work(elsewhere, &job->work);
 	else if (llist_add(&job->link, &runner->jobs))
@@ -81,7 +81,8 @@ static int create_runner(unsigned int cpu)
 	task = kthread_create_on_node(run_jobs, runner, cpu_to_node(cpu), "pmuprof/%u", cpu);
 	if (IS_ERR(task))
 		return PTR_ERR(task);
-	sched_set_fifo_low(task);
+	/* Not the lowest: a task that turns real-time after a job was queued would strand it. */
+	sched_set_fifo(task);
 	runner->task = task;
 	wake_up_process(task);
 	return 0;
