@@ -31,8 +31,8 @@ enum prof_partial {
 	PROF_PARTIAL_NO_UNWIND_DATA = 2,
 	PROF_PARTIAL_UNREADABLE = 3, /* a page of the stack could not be read */
 	PROF_PARTIAL_UNKNOWN_MAPPING = 4,
-	PROF_PARTIAL_OVER_BUDGET = 5, /* the stack was left out to bound the cost */
-	PROF_PARTIAL_BAD_FRAME = 6,   /* the unwind data and the stack contradict each other */
+	PROF_PARTIAL_OVER_BUDGET = 5,  /* the stack was left out to bound the cost */
+	PROF_PARTIAL_BAD_FRAME = 6,    /* the unwind data and the stack contradict each other */
 	PROF_PARTIAL_NOT_RECORDED = 7, /* the source has no call paths, as a flat profile */
 };
 

@@ -27,12 +27,12 @@ enum prof_record_flags {
 /* Zero selects the default of each field. */
 struct prof_record_opts {
 	size_t size;
-	const char *backend;   /* "auto", "kmod", "perf" or "timer" */
-	uint64_t flags;	       /* enum prof_record_flags */
-	uint64_t ring_bytes;   /* of each ring; rounded up to a power of two */
-	uint64_t stack_bytes;  /* the most that one sample copies */
-	uint32_t slice_us;     /* how long a set of events keeps the counters */
-	uint32_t max_counters; /* use at most this many at a time */
+	const char *backend;	/* "auto", "kmod", "perf" or "timer" */
+	uint64_t flags;		/* enum prof_record_flags */
+	uint64_t ring_bytes;	/* of each ring; rounded up to a power of two */
+	uint64_t stack_bytes;	/* the most that one sample copies */
+	uint32_t slice_us;	/* how long a set of events keeps the counters */
+	uint32_t max_counters;	/* use at most this many at a time */
 	const char *debug_dirs; /* more places with separate debug files, joined by colons */
 };
 

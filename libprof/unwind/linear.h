@@ -9,7 +9,10 @@
 #include "base/util.h"
 
 /* Bases that are not registers. */
-enum { LINEAR_CFA = REGS_COUNT, LINEAR_CONSTANT };
+enum {
+	LINEAR_CFA = REGS_COUNT,
+	LINEAR_CONSTANT
+};
 
 struct linear {
 	unsigned int base;

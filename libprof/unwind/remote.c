@@ -185,7 +185,8 @@ bool remote_step(struct remote *remote, struct remote_target *target)
 	if (!unw_get_reg(&cursor, UNW_REG_IP, &caller.value[REGS_PC]))
 		caller.valid |= 1ULL << REGS_PC;
 	/* On arm64 a failed step falls back to the link register, and leaves the sp as it was. */
-	if ((caller.valid & needed) != needed || caller.value[REGS_SP] == target->regs.value[REGS_SP])
+	if ((caller.valid & needed) != needed ||
+	    caller.value[REGS_SP] == target->regs.value[REGS_SP])
 		return false;
 	target->regs = caller;
 	return true;

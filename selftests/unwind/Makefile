@@ -2,6 +2,7 @@
 RUN_ON_paths_test := host deep-arm64
 # An emulated x86 CPU on a busy host spends these short runs in its timer interrupts.
 RUN_ON_paths_kmod_test := arm64-pauth
+RUN_ON_names_kmod_test := deep-x86-6.12
 RUN_ON_symbols_test := host arm64-pauth
 RUN_ON_walk_test := host arm64-pauth
 RUN_ON_signed_test := arm64-pauth

@@ -13,7 +13,7 @@ from typing import Callable, Dict, Iterable, List, Sequence
 import programs
 
 PERF_STACKS = {"perf, 8 KiB": 8192, "perf, 64 KiB": 65528}
-OURS = {"pmuprof": [], "pmuprof --no-inline": ["--no-inline"]}
+OURS: Dict[str, List[str]] = {"pmuprof": [], "pmuprof --no-inline": ["--no-inline"]}
 TOOLS = ["none", *OURS, *PERF_STACKS, "gperftools"]
 
 
