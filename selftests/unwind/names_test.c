@@ -109,7 +109,8 @@ TEST_F(on, an_exported_symbol_names_only_its_own_code)
 {
 	ASSERT_RUNS("strip -o lib.so $W/first.so");
 	PROFILE("-- loader ./lib.so");
-	EXPECT_ALL(MAIN "enter;lib.so+0x*;lib.so+0x*", "*;enter;*;*");
+	EXPECT_ALL(MAIN "enter;lib.so+0x*", "*;enter;*;*");
+	EXPECT_ALL(MAIN "enter;lib.so+0x*;lib.so+0x*", "*;enter;*;*;*");
 }
 
 TEST_F(on, another_file_at_the_same_path_in_a_container)
