@@ -151,8 +151,8 @@ static int count_samples(struct flattener *state, uint32_t event, uint64_t perio
 		due += cost->value / (double)period;
 		samples = whole_number(due);
 		due -= (double)samples;
-		ret = ret   ?:
-			      prof_flat_count(state->flat, cost->module, event, cost->address,
+		if (!ret)
+			ret = prof_flat_count(state->flat, cost->module, event, cost->address,
 					      samples);
 	}
 	return ret;

@@ -138,10 +138,10 @@ static int add_samples(struct importer *state, const struct prof_flat *flat)
 	array_for_each(module, &flat->modules)
 		ret = ret ?: add_module(state, module);
 	ret = ret ?: symbolize_from_files(profile);
-	return ret   ?:
-		       profile_note(profile,
-				    "A flat profile has no build ids: names are right only "
-				    "if the files at its paths have not changed since.");
+	if (!ret)
+		ret = profile_note(profile, "A flat profile has no build ids: names are right only "
+					    "if the files at its paths have not changed since.");
+	return ret;
 }
 
 int flat_to_profile(const struct prof_flat *flat, struct prof_profile **out, struct prof_error *err)

@@ -78,8 +78,8 @@ static int join_modules(struct joiner *joiner)
 					  apart ? sizeof(serial) : module->build_id_size,
 					  &joiner->modules[id]);
 		array_for_each(mapping, &module->mappings)
-			ret = ret   ?:
-				      profile_add_mapping(joiner->into, joiner->modules[id],
+			if (!ret)
+				ret = profile_add_mapping(joiner->into, joiner->modules[id],
 							  *mapping);
 	}
 	return ret;
@@ -178,8 +178,8 @@ static int join_quality(struct joiner *joiner)
 	array_for_each(partial, &joiner->from->partials) {
 		uint32_t module = partial->module;
 
-		ret = ret   ?:
-			      profile_count_partial(joiner->into, partial->reason,
+		if (!ret)
+			ret = profile_count_partial(joiner->into, partial->reason,
 						    module == PROF_NONE ? module :
 									  joiner->modules[module],
 						    partial->samples);

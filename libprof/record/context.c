@@ -76,9 +76,11 @@ static int add_partial_markers(struct prof_recorder *recorder, const struct call
 	if (path->depth)
 		ret = symbolizer_module(recorder->symbolizer,
 					path->sites[path->frames[path->depth - 1]].image, &module);
-	return ret							       ?:
-		       profile_count_partial(profile, path->ending, module, 1) ?:
-		       profile_partial_root(profile, path->ending, node);
+	if (!ret)
+		ret = profile_count_partial(profile, path->ending, module, 1);
+	if (!ret)
+		ret = profile_partial_root(profile, path->ending, node);
+	return ret;
 }
 
 static int add_regions(struct prof_recorder *recorder, const struct task *task, uint32_t *node)
@@ -126,9 +128,10 @@ int recorder_find_context(struct prof_recorder *recorder, struct task *task,
 	}
 	if (path.ending)
 		ret = add_partial_markers(recorder, &path, node);
-	ret = ret					?:
-		      add_regions(recorder, task, node) ?:
-		      add_user_frames(recorder, &task->last_path, &path, node);
+	if (!ret)
+		ret = add_regions(recorder, task, node);
+	if (!ret)
+		ret = add_user_frames(recorder, &task->last_path, &path, node);
 	/* Every wait ends in the scheduler's same few frames, which [blocked] says better. */
 	if (!ret && (sample->flags & (SAMPLE_IN_KERNEL | SAMPLE_SWITCH_OUT)) == SAMPLE_IN_KERNEL)
 		ret = add_kernel_frames(recorder, sample, node);

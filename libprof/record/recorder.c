@@ -339,10 +339,12 @@ int recorder_settle(struct prof_recorder *recorder, struct prof_error *err)
 	if (recorder->state == RECORDER_RUNNING)
 		ret = flush_sources(recorder);
 	recorder->profile->run.duration_ns = end - recorder->started;
-	ret = ret				     ?:
-		      wait_settle_all(recorder, end) ?:
-		      recorder_note_losses(recorder) ?:
-		      tally_apply(recorder->tally, recorder->profile);
+	if (!ret)
+		ret = wait_settle_all(recorder, end);
+	if (!ret)
+		ret = recorder_note_losses(recorder);
+	if (!ret)
+		ret = tally_apply(recorder->tally, recorder->profile);
 	return cannot_record(ret, err);
 }
 

@@ -211,11 +211,10 @@ static int apply_counts(struct tally *tally, struct prof_profile *profile, uint3
 			const struct account *basis = by_thread ? &own : &whole;
 
 			parts[i].scale = account_scale(basis, pool_scale_of(&whole));
-			ret = ret   ?:
-				      profile_allow_for_slices(profile, i, column.metric,
-							       by_thread ? &record : &total,
-							       basis->settled.slices +
-								       basis->pool.sum.slices);
+			if (!ret)
+				ret = profile_allow_for_slices(
+					profile, i, column.metric, by_thread ? &record : &total,
+					basis->settled.slices + basis->pool.sum.slices);
 		}
 		parts[i].sampled = sampled_weight(tally, profile, i, index);
 		parts[i].missing =

@@ -18,12 +18,15 @@ static int charge_context(struct prof_recorder *recorder, const struct task *tas
 {
 	const struct wait *wait = &task->wait;
 	struct weight weight = { .value = (double)(until - wait->since), .samples = 1 };
+	const char *marker = wait->preempted ? MARKER_PREEMPTED : MARKER_BLOCKED;
 	uint32_t node;
+	int ret = prof_profile_marker(recorder->profile, wait->node, marker, &node);
 
-	return prof_profile_marker(recorder->profile, wait->node, wait->preempted ? MARKER_PREEMPTED : MARKER_BLOCKED, &node) ?:
-		       profile_add_weight(recorder->profile, task->thread, node, metric, weight) ?:
-		       recorder_trace(recorder, task, wait->since, node)			 ?:
-		       recorder_trace(recorder, task, until, node);
+	if (!ret)
+		ret = profile_add_weight(recorder->profile, task->thread, node, metric, weight);
+	if (!ret)
+		ret = recorder_trace(recorder, task, wait->since, node);
+	return ret ?: recorder_trace(recorder, task, until, node);
 }
 
 static int charge(struct prof_recorder *recorder, struct task *task, uint64_t until)

@@ -74,9 +74,11 @@ int symbolizer_module(struct symbolizer *symbolizer, uint32_t index, uint32_t *m
 					  (struct module_mapping){ image->load_address,
 								   image->own_address,
 								   image->mapped_size });
-	return ret							     ?:
-		       map_put(&symbolizer->image_of_module, *module, index) ?:
-		       map_put(&symbolizer->module_of_image, index, *module);
+	if (!ret)
+		ret = map_put(&symbolizer->image_of_module, *module, index);
+	if (!ret)
+		ret = map_put(&symbolizer->module_of_image, index, *module);
+	return ret;
 }
 
 static int name_from_binary(struct batch *batch, struct binary *binary, bool is_vdso,

@@ -99,15 +99,14 @@ static int merge_notes(struct prof_profile *into, const struct prof_profile *fro
 	int ret = 0;
 
 	array_for_each(name, &gaps->strings)
-		ret = ret   ?:
-			      profile_note(into,
-					   "some recordings did not measure %s; they count as 0",
-					   *name);
+		if (!ret)
+			ret = profile_note(
+				into, "some recordings did not measure %s; they count as 0", *name);
 	array_for_each(note, &from->notes) {
 		bool known = strtab_find(&into->strings, *note) >= 0;
 
-		ret = ret   ?:
-			      profile_note(into, "%s",
+		if (!ret)
+			ret = profile_note(into, "%s",
 					   known || into->notes.count < MAX_NOTES ?
 						   *note :
 						   "the recordings have further notes");

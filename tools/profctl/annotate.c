@@ -227,8 +227,8 @@ static int annotate(struct annotation *annotation, const char *path, struct prof
 		ret = fail(err, -EINVAL, "annotate needs a metric that adds up over lines");
 	annotation->selection.metrics = &annotation->metric;
 	annotation->selection.nr_metrics = 1;
-	ret = ret   ?:
-		      view_build(annotation->profile, &annotation->selection, &annotation->view,
+	if (!ret)
+		ret = view_build(annotation->profile, &annotation->selection, &annotation->view,
 				 err);
 	if (ret)
 		return ret;

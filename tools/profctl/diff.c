@@ -242,8 +242,8 @@ static int compare(struct comparison *comparison, char **paths)
 
 	for (int side = 0; !ret && side < DIFF_SIDES; side++)
 		ret = prof_profile_open(paths[side], &comparison->profiles[side], &err);
-	ret = ret   ?:
-		      diff_build(&comparison->diff, comparison->profiles, comparison->metric,
+	if (!ret)
+		ret = diff_build(&comparison->diff, comparison->profiles, comparison->metric,
 				 &comparison->selection, comparison->normalize, &err);
 	if (!ret && choose_rows(comparison))
 		ret = fail_nomem(&err);
