@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The tests take the best backend there is: perf on the host, the module in a guest.
 RUN_ON_follow_test := host x86-6.12 arm64
+RUN_ON_runtimes_test := host deep-x86-6.12
 RUN_ON_permissions_test := x86-6.1
 
 HAVE_MPI := $(if $(CROSS_COMPILE),,$(shell pkg-config --exists mpi-c && echo yes))

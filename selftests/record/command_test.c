@@ -152,36 +152,4 @@ TEST(a_fraction_of_the_ranks_is_recorded_and_all_run)
 	EXPECT_STREQ("01234567profile.0.prof\nprofile.4.prof\n", result.out);
 }
 
-TEST(mpi_ranks_get_a_profile_each)
-{
-	static const char local[] =
-		"export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1"
-		" OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_osc=^ucx"
-		" OMPI_MCA_mpi_yield_when_idle=1;";
-
-	if (run("command -v mpirun && command -v ranks").status)
-		SKIP(return, "MPI is not installed");
-	ASSERT_RUNS("%s mpirun -np 4 --oversubscribe --bind-to none profctl record ranks", local);
-	for (int rank = 0; rank < 4; rank++)
-		EXPECT_NEAR(
-			(rank + 1) * 100e6,
-			weight_of(folded(text_of("profile.%d.prof", rank)), "*;main;rank_work;*"),
-			25e6);
-	ASSERT_RUNS("%s profctl record ranks", local);
-	EXPECT_NEAR(100e6, weight_of(folded("profile.prof"), "*;main;rank_work;*"), 25e6);
-}
-
-TEST(threads_in_the_loader_and_unwinder_run_unchanged)
-{
-	for (int round = 0; round < 10; round++) {
-		struct result result =
-			run("profctl record -e cputime@f5000 churn %s/workloads/plugin.so",
-			    test_directory());
-
-		EXPECT_EQ(0, result.status);
-		EXPECT_STREQ("1200\n", result.out);
-	}
-	EXPECT_LT(0, (int)info_number("profile.prof", "samples"));
-}
-
 TEST_HARNESS_MAIN
