@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -233,21 +234,28 @@ const void *rig_stack_at(const struct rig *rig, uint64_t address, size_t size)
 void set_until_exit(const char *path, long value)
 {
 	int fd = (int)must(open(path, O_WRONLY | O_CLOEXEC)), alive[2];
+	int lock = (int)must(open(RESTORERS_LOCK, O_RDONLY | O_CLOEXEC));
+	pid_t restorer;
 	long before;
 	char byte;
 
+	must(flock(lock, LOCK_SH));
 	must(file_read_long(path, &before));
 	must(pipe2(alive, O_CLOEXEC));
-	if (!must(fork())) {
-		setsid();
+	restorer = (pid_t)must(fork());
+	if (!restorer) {
 		dup2(alive[0], STDIN_FILENO);
 		dup2(fd, STDOUT_FILENO);
-		closefrom(STDERR_FILENO);
+		dup2(lock, STDERR_FILENO);
+		closefrom(STDERR_FILENO + 1);
 		_exit(read(STDIN_FILENO, &byte, 1) || lseek(STDOUT_FILENO, 0, SEEK_SET) ||
 		      dprintf(STDOUT_FILENO, "%ld", before) < 0);
 	}
+	/* Out of the group that the harness kills, even if it has not run by then. */
+	must(setpgid(restorer, restorer));
 	must(dprintf(fd, "%ld", value));
 	close(alive[0]);
+	close(lock);
 	close(fd);
 }
 

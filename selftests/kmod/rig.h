@@ -7,8 +7,11 @@
 #define SELFTESTS_KMOD_RIG_H
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/perf_event.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "lib/paths.h"
 #include "lib/run.h"
@@ -19,10 +22,26 @@
 #define MIB (KIB * KIB)
 #define RIG_EVENTS 64
 
+/* Each process that has a setting to restore holds a shared lock on this. */
+#define RESTORERS_LOCK "/tmp"
+
+/* A test's settings are restored just after it ends, which may be after the next has begun. */
+static inline void await_restored_settings(void)
+{
+	int lock = open(RESTORERS_LOCK, O_RDONLY | O_CLOEXEC);
+
+	if (lock < 0)
+		return;
+	for (int tries = 0; tries < 500 && flock(lock, LOCK_EX | LOCK_NB); tries++)
+		usleep(10000);
+	close(lock);
+}
+
 #define NEED_MODULE()                                                \
 	do {                                                         \
 		if (backend_missing("kmod"))                         \
 			SKIP(return, "%s", backend_missing("kmod")); \
+		await_restored_settings();                           \
 	} while (0)
 
 /* For tests that change the machine's settings. */
