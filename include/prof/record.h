@@ -34,6 +34,7 @@ struct prof_record_opts {
 	uint32_t slice_us;	/* how long a set of events keeps the counters */
 	uint32_t max_counters;	/* use at most this many at a time */
 	const char *debug_dirs; /* more places with separate debug files, joined by colons */
+	uint64_t readers; /* threads that unwind; by default one, and more if it falls behind */
 };
 
 /* @opts may be NULL. */

@@ -110,6 +110,16 @@ int profile_marker_frame(struct prof_profile *profile, const char *name, uint32_
 	return ret;
 }
 
+uint32_t profile_find_node(const struct prof_profile *profile, uint32_t parent, uint32_t frame)
+{
+	const struct node *above = &profile->nodes.items[parent];
+
+	/* Most calls on a path are the ones that the last path through them made. */
+	if (above->recent_child != PROF_ROOT && above->recent_frame == frame)
+		return above->recent_child;
+	return map_get(&profile->children, map_key_of_pair(parent, frame));
+}
+
 int profile_node(struct prof_profile *profile, uint32_t parent, uint32_t frame, uint32_t *node)
 {
 	uint64_t key = map_key_of_pair(parent, frame);
@@ -117,11 +127,7 @@ int profile_node(struct prof_profile *profile, uint32_t parent, uint32_t frame, 
 
 	if (parent >= profile->nodes.count || frame >= profile->frames.count)
 		return -EINVAL;
-	/* Most calls on a path are the ones that the last path through them made. */
-	*node = profile->nodes.items[parent].recent_child;
-	if (*node != PROF_ROOT && profile->nodes.items[parent].recent_frame == frame)
-		return 0;
-	*node = map_get(&profile->children, key);
+	*node = profile_find_node(profile, parent, frame);
 	if (*node == MAP_ABSENT) {
 		ret = enrol(&profile->nodes, &profile->children, key, node);
 		if (ret)

@@ -189,6 +189,8 @@ int profile_add_mapping(struct prof_profile *profile, uint32_t module,
 int profile_frame(struct prof_profile *profile, uint32_t module, uint64_t address, uint32_t *frame);
 int profile_marker_frame(struct prof_profile *profile, const char *name, uint32_t *frame);
 int profile_node(struct prof_profile *profile, uint32_t parent, uint32_t frame, uint32_t *node);
+/* PROF_NONE if there is none. @parent must exist. It writes nothing, not even to a cache. */
+uint32_t profile_find_node(const struct prof_profile *profile, uint32_t parent, uint32_t frame);
 
 /* Names a frame, or names it anew. @chain runs from the outermost function. */
 int profile_set_symbols(struct prof_profile *profile, uint32_t frame,

@@ -8,6 +8,7 @@
 #include "base/sized.h"
 #include "model/profile.h"
 #include "record/describe.h"
+#include "record/readers.h"
 #include "record/tally.h"
 #include "space/space.h"
 #include "symbols/symbols.h"
@@ -65,6 +66,8 @@ int prof_recorder_new(const struct prof_record_opts *opts, struct prof_recorder 
 		ret = fail(err, -EINVAL, "a flag needs a newer libprof than %s", prof_version());
 	if (!ret && MAX(ours->ring_bytes, ours->stack_bytes) > 1ULL << 31)
 		ret = fail(err, -EINVAL, "a ring or a stack copy can be 2 GiB at most");
+	if (!ret && ours->readers > MOST_READERS)
+		ret = fail(err, -EINVAL, "there can be %d readers at most", MOST_READERS);
 	if (!ret && create_stages(recorder))
 		ret = fail_nomem(err);
 	if (ret)
@@ -78,6 +81,7 @@ void prof_recorder_free(struct prof_recorder *recorder)
 {
 	if (!recorder)
 		return;
+	readers_free(recorder->readers);
 	recorder_close_sources(recorder);
 	target_close(&recorder->target);
 	tasks_free(&recorder->tasks);
@@ -130,10 +134,13 @@ static int prepare(struct prof_recorder *recorder, char *const argv[], struct pr
 
 static int start_sources(struct prof_recorder *recorder, struct prof_error *err)
 {
+	int ret = readers_start(recorder, recorder->context.opts.readers);
+
+	if (ret)
+		return fail_errno(err, ret, "cannot start the reader threads");
 	recorder->started = now_ns();
 	array_for_each(source, &recorder->sources) {
 		struct prof_error cause = { 0 };
-		int ret = 0;
 
 		if ((*source)->ops->start)
 			ret = (*source)->ops->start(*source, recorder->target.pid, &cause);
@@ -218,6 +225,7 @@ static int drain(struct prof_recorder *recorder, uint64_t now)
 	if (ret || now < recorder->next_cleanup)
 		return ret;
 	recorder->next_cleanup = now + STRAGGLER_NS / 2;
+	readers_keep_up(recorder, now);
 	space_retire(recorder->space, now - MIN(now, STRAGGLER_NS));
 	return tasks_retire(&recorder->tasks, now - MIN(now, STRAGGLER_NS));
 }

@@ -9,6 +9,7 @@
 #include "record/target.h"
 #include "record/tasks.h"
 
+struct readers;
 struct symbolizer;
 struct unwinder;
 
@@ -42,6 +43,10 @@ struct prof_recorder {
 	ARRAY(uint32_t) frame_of_site; /* the profile's frame plus 1, or 0 */
 
 	struct stream_merge merge;
+	struct readers *readers; /* NULL while the recorder's thread is the only one */
+	struct {
+		uint64_t since, cpu_ns;
+	} load; /* of the recorder's thread, when it was last looked at */
 	ARRAY(struct pollfd) watched;
 	uint64_t started, stopped, next_cleanup;
 	uint64_t lost_records, lost_threads;
@@ -61,9 +66,14 @@ void recorder_init_sink(struct prof_recorder *recorder);
 /* Notes what was lost other than samples, for which the profile has counts. */
 int recorder_note_losses(struct prof_recorder *recorder);
 
-/* context.c: unwinds a sample and finds or adds its node. */
-int recorder_find_context(struct prof_recorder *recorder, struct task *task,
-			  const struct sample *sample, struct stack_use *use, uint32_t *node);
+/* charge.c */
+int recorder_charge(struct prof_recorder *recorder, struct task *task, const struct sample *sample,
+		    uint32_t node);
+/* For SAMPLE_UNSAMPLED. */
+int recorder_charge_remainder(struct prof_recorder *recorder, const struct sample *sample);
+/* Adds a point to the thread's timeline, if the recording keeps one. */
+int recorder_trace(struct prof_recorder *recorder, const struct task *task, uint64_t time,
+		   uint32_t node);
 
 /* accounting.c: once, after the last slice. */
 int recorder_reconcile_cpu_time(struct prof_recorder *recorder);
@@ -81,9 +91,5 @@ int wait_settle_all(struct prof_recorder *recorder, uint64_t time);
 int recorder_settle(struct prof_recorder *recorder, struct prof_error *err);
 int recorder_name_frames(struct prof_recorder *recorder, struct prof_profile **out,
 			 struct prof_error *err);
-
-/* Adds a point to the thread's timeline, if the recording keeps one. */
-int recorder_trace(struct prof_recorder *recorder, const struct task *task, uint64_t time,
-		   uint32_t node);
 
 #endif

@@ -5,7 +5,8 @@
 #include <stdio.h>
 
 #include "model/profile.h"
-#include "record/recorder.h"
+#include "record/context.h"
+#include "record/readers.h"
 #include "record/tally.h"
 #include "sources/proc.h"
 #include "space/space.h"
@@ -32,42 +33,6 @@ static int add_metric(struct sink *sink, const char *kind, const struct prof_met
 static int rename_metric(struct sink *sink, int metric, const char *name)
 {
 	return prof_metrics_rename(&recorder_of(sink)->profile->metrics, metric, name, NULL, NULL);
-}
-
-int recorder_trace(struct prof_recorder *recorder, const struct task *task, uint64_t time,
-		   uint32_t node)
-{
-	if (!(recorder->context.opts.flags & PROF_RECORD_TRACE))
-		return 0;
-	return profile_add_trace(recorder->profile, task->thread,
-				 time - MIN(time, recorder->started), node);
-}
-
-static int add_increment(struct prof_profile *profile, uint32_t thread, uint32_t node,
-			 const struct increment *increment, unsigned int flags, bool certain)
-{
-	const struct prof_metric_desc *desc = profile_metric(profile, increment->metric);
-	struct weight weight = { .samples = !(flags & SAMPLE_UNSAMPLED) };
-
-	/* The bits of a real pass through the integer unchanged. */
-	if (!(desc->flags & PROF_METRIC_SAMPLED))
-		return prof_profile_update(profile, thread, node, increment->metric,
-					   (union prof_value){ .integer = increment->integer });
-	weight.value =
-		desc->format == PROF_FORMAT_REAL ? increment->real : (double)increment->integer;
-	weight.variance = certain || !weight.samples ? 0 : weight.value * weight.value;
-	return profile_add_weight(profile, thread, node, increment->metric, weight);
-}
-
-static int add_increments(struct prof_profile *profile, uint32_t thread, uint32_t node,
-			  const struct sample *sample)
-{
-	int ret = 0;
-
-	for (size_t i = 0; !ret && i < sample->increment_count; i++)
-		ret = add_increment(profile, thread, node, &sample->increments[i], sample->flags,
-				    sample->certain);
-	return ret;
 }
 
 static int leave_out(struct prof_recorder *recorder, const struct task *task,
@@ -99,15 +64,20 @@ static int look_at_process(struct prof_recorder *recorder, struct task *task)
 	return ret == -ENOMEM ? ret : 0;
 }
 
-static int take_remainder(struct prof_recorder *recorder, const struct sample *sample)
+/* For a task that is new, has taken over another's id, or whose mappings are in doubt. */
+static int meet_task(struct prof_recorder *recorder, const struct sample *sample,
+		     struct task **task)
 {
-	struct prof_thread_desc nobody = { .size = sizeof(nobody), .name = "(no thread)" };
-	uint32_t node;
-	int ret = prof_profile_marker(recorder->profile, PROF_ROOT, MARKER_UNSAMPLED, &node);
+	int ret = readers_flush(recorder->readers);
 
-	if (!ret && recorder->no_thread == PROF_NONE)
-		ret = prof_profile_add_thread(recorder->profile, &nobody, &recorder->no_thread);
-	return ret ?: add_increments(recorder->profile, recorder->no_thread, node, sample);
+	if (ret)
+		return ret;
+	*task = tasks_get(&recorder->tasks, sample->pid, sample->tid);
+	if (*task && !(*task)->group->mappings_known && recorder->context.has_sideband) {
+		ret = look_at_process(recorder, *task);
+		*task = tasks_get(&recorder->tasks, sample->pid, sample->tid);
+	}
+	return *task ? ret : -ENOMEM;
 }
 
 static int take_sample(struct sink *sink, const struct sample *sample, struct stack_use *use)
@@ -115,45 +85,44 @@ static int take_sample(struct sink *sink, const struct sample *sample, struct st
 	struct prof_recorder *recorder = recorder_of(sink);
 	struct task *task;
 	uint32_t node;
-	int ret;
+	int ret = 0;
 
 	if (unlikely(sample->flags & SAMPLE_UNSAMPLED))
-		return take_remainder(recorder, sample);
-	task = tasks_get(&recorder->tasks, sample->pid, sample->tid);
-	if (task && unlikely(!task->group->mappings_known) && recorder->context.has_sideband) {
-		ret = look_at_process(recorder, task);
-		task = ret ? NULL : tasks_get(&recorder->tasks, sample->pid, sample->tid);
-	}
-	if (!task)
-		return -ENOMEM;
-	ret = tasks_give_thread(&recorder->tasks, task);
+		return recorder_charge_remainder(recorder, sample);
+	task = tasks_find(&recorder->tasks, sample->tid);
+	if (unlikely(!task || task->pid != sample->pid || !task->group->mappings_known))
+		ret = meet_task(recorder, sample, &task);
+	if (!ret)
+		ret = tasks_give_thread(&recorder->tasks, task);
 	if (ret || task->group->paused)
 		return ret ?: leave_out(recorder, task, sample);
 
-	ret = recorder_find_context(recorder, task, sample, use, &node);
-	if (ret)
-		return ret;
-	task->samples++;
-	recorder->profile->quality.samples++;
-	if (sample->flags & SAMPLE_SWITCH_OUT) {
-		task->wait.node = node;
+	if (!use && readers_take(recorder->readers, task, sample))
 		return 0;
-	}
-	ret = add_increments(recorder->profile, task->thread, node, sample);
-	return ret ?: recorder_trace(recorder, task, sample->time, node);
+	/* It may overtake those in the queue, unless the order of the task's samples matters. */
+	if (task->last_queued && (task->in_exec || sample->flags & SAMPLE_SWITCH_OUT ||
+				  recorder->context.opts.flags & PROF_RECORD_TRACE))
+		ret = readers_flush(recorder->readers);
+	if (!ret)
+		ret = context_find(recorder, task, sample, use, &node);
+	return ret ?: recorder_charge(recorder, task, sample, node);
 }
 
 static int take_mapping(struct sink *sink, const struct mapping_record *mapping)
 {
-	return space_map(recorder_of(sink)->space, mapping);
+	struct prof_recorder *recorder = recorder_of(sink);
+
+	return readers_flush(recorder->readers) ?: space_map(recorder->space, mapping);
 }
 
 static int take_task(struct sink *sink, const struct task_record *record)
 {
 	struct prof_recorder *recorder = recorder_of(sink);
 	struct task *task;
-	int ret = tasks_apply(&recorder->tasks, record, &task);
+	int ret = readers_flush(recorder->readers);
 
+	if (!ret)
+		ret = tasks_apply(&recorder->tasks, record, &task);
 	if (ret)
 		return ret;
 	if (record->change == TASK_BLOCKED || record->change == TASK_PREEMPTED ||
@@ -188,12 +157,15 @@ static int take_total(struct sink *sink, const struct increment *total)
 	return tally_set_total(recorder_of(sink)->tally, total);
 }
 
-static void distrust_tasks(struct tasks *tasks)
+static int distrust_tasks(struct prof_recorder *recorder)
 {
-	array_for_each(task, &tasks->all) {
+	int ret = readers_flush(recorder->readers);
+
+	array_for_each(task, &recorder->tasks.all) {
 		(*task)->group->mappings_known = false;
 		(*task)->wait.node = PROF_NONE;
 	}
+	return ret;
 }
 
 static int take_loss(struct sink *sink, enum loss loss, uint64_t count)
@@ -213,8 +185,7 @@ static int take_loss(struct sink *sink, enum loss loss, uint64_t count)
 		break;
 	case LOSS_RECORDS:
 		recorder->lost_records += count;
-		distrust_tasks(&recorder->tasks);
-		break;
+		return distrust_tasks(recorder);
 	case LOSS_THREADS:
 		recorder->lost_threads += count;
 		break;

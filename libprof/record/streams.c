@@ -22,11 +22,27 @@ static bool is_due(struct ready_stream *entry, uint64_t horizon)
 	return entry->stream->peek(entry->stream, &entry->time) && entry->time <= horizon;
 }
 
+static void release(struct stream *stream)
+{
+	if (stream->release)
+		stream->release(stream);
+}
+
+static int release_held(struct stream_merge *merge, const struct source_context *context)
+{
+	int ret = merge->before_release(merge);
+
+	array_for_each(stream, &context->streams)
+		release(*stream);
+	return ret;
+}
+
 int merge_streams(struct stream_merge *merge, const struct source_context *context,
 		  uint64_t horizon)
 {
 	struct ready_stream *heap;
-	size_t count = 0;
+	size_t count = 0, held = 0;
+	int ret = 0;
 
 	if (!array_reserve(&merge->heap, context->streams.count))
 		return -ENOMEM;
@@ -38,14 +54,20 @@ int merge_streams(struct stream_merge *merge, const struct source_context *conte
 	for (size_t at = count / 2; at--;)
 		sift_down(heap, count, at);
 
-	while (count) {
-		int ret = heap->stream->deliver(heap->stream, context->sink);
-
-		if (ret < 0)
-			return ret;
+	while (count && ret >= 0) {
+		ret = heap->stream->deliver(heap->stream, context->sink);
+		if (!merge->before_release)
+			release(heap->stream);
+		else if (ret >= 0 && ++held % merge->hold == 0)
+			ret = release_held(merge, context);
 		if (!is_due(heap, horizon))
 			*heap = heap[--count];
 		sift_down(heap, count, 0);
 	}
-	return 0;
+	if (merge->before_release) {
+		int released = release_held(merge, context);
+
+		ret = ret < 0 ? ret : released;
+	}
+	return MIN(ret, 0);
 }

@@ -11,6 +11,12 @@ struct stream_merge {
 		struct stream *stream;
 	})
 	heap;
+	/*
+	 * If not NULL, up to @hold records stay in their rings after delivery, and this is called
+	 * before they go.
+	 */
+	int (*before_release)(struct stream_merge *merge);
+	size_t hold;
 };
 
 /*

@@ -35,6 +35,7 @@ struct task {
 	uint32_t thread; /* in the profile; PROF_NONE until it has something to show */
 	uint64_t samples;
 	struct last_path last_path;
+	struct queued *last_queued;  /* of its samples that wait for the readers, or NULL */
 	ARRAY(const char *) regions; /* outermost first; interned in the profile */
 	struct wait wait;
 	struct task_group *group;

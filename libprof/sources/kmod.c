@@ -48,6 +48,7 @@ static int take_sample(struct kmod_session *session, struct kmod_sample *decoded
 
 	sample.increments = &increment;
 	sample.increment_count = 1;
+	sample.flags |= SAMPLE_IN_RING;
 	if (is_switch(event))
 		sample.flags |= SAMPLE_SWITCH_OUT;
 	return sink->sample(sink, &sample, use);

@@ -61,6 +61,10 @@ int kmod_ring_peek(struct kmod_ring *ring, const struct pmuprof_record **record)
 void kmod_ring_consume(struct kmod_ring *ring, const struct pmuprof_record *record)
 {
 	ring->tail += record->size;
+}
+
+void kmod_ring_release(struct kmod_ring *ring)
+{
 	/* [T2], pairs with [T1] */
 	__atomic_store_n(&ring->reader->tail, ring->tail, __ATOMIC_RELEASE);
 }

@@ -21,7 +21,9 @@ void kmod_ring_unmap(struct kmod_ring *ring);
 
 /* Sets *@record to the oldest one and returns 1; or 0 if there is none; or -EBADMSG. */
 int kmod_ring_peek(struct kmod_ring *ring, const struct pmuprof_record **record);
-/* Gives the record that was peeked at back to the module. */
+/* Steps over the record that was peeked at. It stays valid until the release. */
 void kmod_ring_consume(struct kmod_ring *ring, const struct pmuprof_record *record);
+/* Gives the room of the records consumed back to the module. */
+void kmod_ring_release(struct kmod_ring *ring);
 
 #endif

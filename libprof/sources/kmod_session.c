@@ -153,6 +153,11 @@ static int deliver(struct stream *stream, struct sink *sink UNUSED)
 	return ret;
 }
 
+static void release(struct stream *stream)
+{
+	kmod_ring_release(&container_of(stream, struct kmod_session, stream)->ring);
+}
+
 static int send_advice(struct kmod_adviser *adviser, const struct pmuprof_advice *advice)
 {
 	struct kmod_session *session = container_of(adviser, struct kmod_session, adviser);
@@ -167,6 +172,7 @@ int kmod_session_open(struct kmod_session *session, struct source_context *conte
 	session->context = context;
 	session->stream.peek = peek;
 	session->stream.deliver = deliver;
+	session->stream.release = release;
 	session->adviser.send = send_advice;
 	return open_device(session, err) ?: configure(session, err);
 }
@@ -325,6 +331,7 @@ static int take_fresh_slices(struct kmod_session *session)
 
 	while (!ret && peek(&session->stream, &time) && time <= asked)
 		ret = deliver(&session->stream, session->context->sink);
+	release(&session->stream);
 	return ret;
 }
 

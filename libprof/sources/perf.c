@@ -62,6 +62,7 @@ static int deliver_sample(struct perf_source *perf, const struct perf_event_head
 										decoded.period) };
 	decoded.sample.increments = &increment;
 	decoded.sample.increment_count = 1;
+	decoded.sample.flags |= SAMPLE_IN_RING;
 	if (is_switch(event))
 		decoded.sample.flags |= SAMPLE_SWITCH_OUT;
 	return sink->sample(sink, &decoded.sample, NULL);

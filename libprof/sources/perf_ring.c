@@ -30,18 +30,21 @@ struct perf_event_attr perf_dummy_attr(void)
 	};
 }
 
-static void release_up_to(struct perf_ring *ring, uint64_t tail)
+static void ring_release(struct stream *stream)
 {
+	struct perf_ring *ring = container_of(stream, struct perf_ring, stream);
 	struct perf_rings *set = ring->set;
 
+	if (ring->released == ring->tail)
+		return;
 	/* Before the space is given back: until then the kernel may have dropped a record. */
 	if (set->nearly_full && __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) -
-						ring->tail + set->largest_record >
+						ring->released + set->largest_record >
 					ring->size)
 		set->nearly_full(set);
-	ring->tail = tail;
+	ring->released = ring->tail;
 	/* Pairs with the kernel's read of data_tail: our reads of the record are done. */
-	__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
+	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
 }
 
 /* NULL if the header makes no sense. */
@@ -80,18 +83,18 @@ static int ring_deliver(struct stream *stream, struct sink *sink)
 	struct perf_ring *ring = container_of(stream, struct perf_ring, stream);
 	const struct perf_event_header *record = next_record(ring);
 	uint64_t to_end = ring->size - (ring->tail & (ring->size - 1));
-	int ret;
 
 	if (!record)
 		return -EBADMSG;
 	if (record->size > to_end) {
-		memcpy(ring->set->joined, record, to_end);
-		memcpy((char *)ring->set->joined + to_end, ring->data, record->size - to_end);
-		record = ring->set->joined;
+		if (!array_reserve(&ring->joined, record->size))
+			return -ENOMEM;
+		memcpy(ring->joined.items, record, to_end);
+		memcpy(ring->joined.items + to_end, ring->data, record->size - to_end);
+		record = (const void *)ring->joined.items;
 	}
-	ret = ring->set->deliver(ring->set, record, sink);
-	release_up_to(ring, ring->tail + record->size);
-	return ret;
+	ring->tail += record->size;
+	return ring->set->deliver(ring->set, record, sink);
 }
 
 void perf_ring_init(struct perf_ring *ring, struct perf_event_mmap_page *control, const void *data,
@@ -99,6 +102,7 @@ void perf_ring_init(struct perf_ring *ring, struct perf_event_mmap_page *control
 {
 	ring->stream.peek = ring_peek;
 	ring->stream.deliver = ring_deliver;
+	ring->stream.release = ring_release;
 	ring->control = control;
 	ring->data = data;
 	ring->size = size;
@@ -110,6 +114,7 @@ static void close_rings(struct perf_rings *set)
 		if (ring->control)
 			munmap(ring->control, getpagesize() + ring->size);
 		close(ring->stream.fd);
+		array_free(&ring->joined);
 	}
 	set->rings.count = 0;
 }
@@ -195,9 +200,6 @@ int perf_rings_map(struct perf_rings *set, uint64_t wanted, uint64_t least, stru
 
 	if (ret)
 		return ret;
-	set->joined = malloc(UINT16_MAX);
-	if (!set->joined)
-		return fail_nomem(err);
 	least = MAX(least, (uint64_t)getpagesize());
 	for (uint64_t size = round_up_to_power_of_two(MAX(wanted, least)); size >= least;
 	     size /= 2) {
@@ -240,6 +242,4 @@ void perf_rings_unmap(struct perf_rings *set)
 	close_rings(set);
 	array_free(&set->rings);
 	array_free(&set->cpus);
-	free(set->joined);
-	set->joined = NULL;
 }

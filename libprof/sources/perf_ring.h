@@ -14,7 +14,8 @@ struct perf_ring {
 	struct perf_event_mmap_page *control;
 	const char *data;
 	uint64_t size; /* of the data, a power of two */
-	uint64_t head, tail;
+	uint64_t head, tail, released;
+	ARRAY(char) joined; /* the record that wraps; of those not released there is one at most */
 };
 
 struct perf_rings {
@@ -27,7 +28,6 @@ struct perf_rings {
 
 	ARRAY(struct perf_ring) rings;
 	ARRAY(int) cpus; /* those online, in the order of the rings */
-	void *joined;	 /* holds a record that wraps */
 };
 
 /*

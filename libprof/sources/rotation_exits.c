@@ -120,9 +120,6 @@ int exit_log_open(const struct rotation_config *config, const struct exit_source
 		return fail_nomem(err);
 	*ring = (struct perf_ring){ .stream.fd = -1, .set = &log->rings };
 	log->rings.deliver = deliver;
-	log->rings.joined = malloc(UINT16_MAX);
-	if (!log->rings.joined)
-		return fail_nomem(err);
 	if (!source->event && source->tells_time) {
 		idle.disabled = idle.enable_on_exec = !config->context->attaching;
 		idle.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;

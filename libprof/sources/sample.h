@@ -34,6 +34,7 @@ enum sample_flags {
 	SAMPLE_AT_RETURN = 1 << 2,  /* the pc is a return address, as when taken in a wrapper */
 	SAMPLE_COMPAT = 1 << 3,	    /* a 32-bit program */
 	SAMPLE_UNSAMPLED = 1 << 4,  /* no sample, but exact amounts of no thread or context */
+	SAMPLE_IN_RING = 1 << 5,    /* its stack bytes and kernel pcs last until the release */
 };
 
 struct sample {

@@ -44,6 +44,8 @@ struct stream {
 	bool (*peek)(struct stream *stream, uint64_t *time);
 	/* Consumes the record just peeked at. */
 	int (*deliver)(struct stream *stream, struct sink *sink);
+	/* Gives back the room of the records delivered. NULL if deliver() does that. */
+	void (*release)(struct stream *stream);
 	/* Readable when the ring needs draining, or -1. Streams are also drained every 10 ms. */
 	int fd;
 };

@@ -39,13 +39,19 @@ static inline uint64_t site_key(uint64_t address, bool interrupted)
 }
 
 /* @address is exact if @interrupted, and otherwise a return address less 1. */
+static inline uint32_t site_cache_find(const struct site_cache *cache, const struct image *image,
+				       uint64_t address, bool interrupted)
+{
+	if (unlikely(image->index >= cache->by_image.count))
+		return MAP_ABSENT;
+	return map_get(&cache->by_image.items[image->index], site_key(address, interrupted));
+}
+
 static inline uint32_t site_cache_get(struct site_cache *cache, struct image *image,
 				      uint64_t address, bool interrupted)
 {
-	uint32_t id = MAP_ABSENT;
+	uint32_t id = site_cache_find(cache, image, address, interrupted);
 
-	if (likely(image->index < cache->by_image.count))
-		id = map_get(&cache->by_image.items[image->index], site_key(address, interrupted));
 	return likely(id != MAP_ABSENT) ? id : site_cache_add(cache, image, address, interrupted);
 }
 

@@ -41,6 +41,17 @@ struct unwinder *unwinder_create(struct space *space)
 	return NULL;
 }
 
+struct unwinder *unwinder_borrow(struct unwinder *lender)
+{
+	struct unwinder *unwinder = calloc(1, sizeof(*unwinder));
+
+	if (unwinder) {
+		unwinder->space = lender->space;
+		unwinder->walk = (struct walk){ .cache = &lender->cache, .borrowing = true };
+	}
+	return unwinder;
+}
+
 void unwinder_destroy(struct unwinder *unwinder)
 {
 	if (!unwinder)
@@ -50,6 +61,11 @@ void unwinder_destroy(struct unwinder *unwinder)
 	array_free(&unwinder->walk.steps);
 	array_free(&unwinder->frames);
 	free(unwinder);
+}
+
+const struct site *unwinder_sites(const struct unwinder *unwinder)
+{
+	return unwinder->walk.cache->sites.items;
 }
 
 void unwind_history_release(struct unwind_history *history)
@@ -77,8 +93,10 @@ static inline uint32_t find_site(struct walk *walk, struct finder *finder, const
 			return SITE_UNMAPPED;
 		finder->mapping = mapping;
 	}
-	return site_cache_get(walk->cache, mapping->image, address - mapping->bias,
-			      at->interrupted);
+	address -= mapping->bias;
+	if (walk->borrowing)
+		return site_cache_find(walk->cache, mapping->image, address, at->interrupted);
+	return site_cache_get(walk->cache, mapping->image, address, at->interrupted);
 }
 
 /* Returns false at an entry point, and with *@why set where the walk cannot go on. */
@@ -88,6 +106,10 @@ static bool step_slowly(struct walk *walk, struct cursor *at, enum prof_partial 
 	const struct rule *rule = &walk->cache->rules.items[id];
 	uint64_t result;
 
+	if (walk->borrowing && (rule->kind == RULE_LIBUNWIND || rule->kind == RULE_NONE)) {
+		*why = PROF_PARTIAL_NO_UNWIND_DATA;
+		return false;
+	}
 	switch (rule->kind) {
 	case RULE_ENTRY:
 		return false;
@@ -125,7 +147,7 @@ static enum prof_partial why_unmapped(const struct cursor *at)
 	return PROF_PARTIAL_UNKNOWN_MAPPING;
 }
 
-/* Returns an enum prof_partial, or -ENOMEM. */
+/* Returns an enum prof_partial, or a negative errno. */
 static int walk_stack(struct walk *walk, struct finder finder, struct cursor at)
 {
 	enum prof_partial why = PROF_PATH_COMPLETE;
@@ -146,7 +168,7 @@ static int walk_stack(struct walk *walk, struct finder finder, struct cursor at)
 		if (unlikely(depth == MAX_DEPTH))
 			return PROF_PARTIAL_OVER_BUDGET;
 		if (unlikely(site == MAP_ABSENT || !array_reserve(&walk->steps, depth + 1)))
-			return -ENOMEM;
+			return walk->borrowing ? -EAGAIN : -ENOMEM;
 		step = &walk->steps.items[depth];
 		walk->steps.count = depth + 1;
 		*step = (struct unwind_step){ key, at.sp, at.sp, site,
@@ -173,11 +195,13 @@ static int walk_stack(struct walk *walk, struct finder finder, struct cursor at)
  * Reaching an entry point confirms every step on the way. A walk that went astray confirms none,
  * so its outer frames are kept only as far as the code bears them out.
  */
-static enum prof_partial drop_doubtful(struct walk *walk, enum prof_partial why)
+static int drop_doubtful(struct walk *walk, enum prof_partial why)
 {
 	if (why != PROF_PARTIAL_BAD_FRAME && why != PROF_PARTIAL_UNKNOWN_MAPPING &&
 	    why != PROF_PARTIAL_NO_UNWIND_DATA)
 		return why;
+	if (walk->borrowing)
+		return -EAGAIN;
 	walk->stack.missing = 0;
 	if (walk->doubtful_from) {
 		walk->steps.count = MIN(walk->steps.count, walk->doubtful_from);
@@ -262,7 +286,9 @@ int unwind_sample(struct unwinder *unwinder, const struct sample *sample,
 	unwinder->frames.count = 0;
 	ret = walk_sample(walk, sample, history);
 	depth = walk->steps.count;
-	if (ret < 0 || !array_reserve(&unwinder->frames, depth + 1))
+	if (ret < 0)
+		return ret;
+	if (!array_reserve(&unwinder->frames, depth + 1))
 		return -ENOMEM;
 	for (size_t i = 0; i < depth; i++)
 		unwinder->frames.items[i] = walk->steps.items[i].site;
@@ -270,7 +296,7 @@ int unwind_sample(struct unwinder *unwinder, const struct sample *sample,
 	unwinder->steps = walk->steps.items;
 	unwinder->ending = ret;
 	*path = (struct call_path){ .frames = unwinder->frames.items,
-				    .sites = unwinder->cache.sites.items,
+				    .sites = unwinder_sites(unwinder),
 				    .depth = depth,
 				    .ending = ret };
 	if (history) {
@@ -288,5 +314,5 @@ void unwind_stack_use(const struct unwinder *unwinder, struct stack_use *use)
 	use->top = use->complete ? unwinder->steps[depth - 1].sp : 0;
 	use->missing = use->complete ? 0 : unwinder->walk.stack.missing;
 	use->gap_count = 0;
-	find_gaps(unwinder->cache.rules.items, unwinder->steps, depth, use);
+	find_gaps(unwinder->walk.cache->rules.items, unwinder->steps, depth, use);
 }

@@ -49,9 +49,19 @@ struct call_path {
 
 /* Returns NULL when memory runs out. @space must outlive the unwinder. */
 struct unwinder *unwinder_create(struct space *space);
+/*
+ * An unwinder that uses what @lender has learnt, and changes neither that nor the space. Several
+ * may run at once while @lender and the space rest. A path is the one that @lender would find.
+ */
+struct unwinder *unwinder_borrow(struct unwinder *lender);
 void unwinder_destroy(struct unwinder *unwinder);
+/* By id. The array holds until the unwinder's next walk. */
+const struct site *unwinder_sites(const struct unwinder *unwinder);
 
-/* Fails only with -ENOMEM, whatever the sample holds. @history may be NULL. */
+/*
+ * Whatever the sample holds, fails only with -ENOMEM, or with -EAGAIN if the unwinder is borrowing
+ * and the walk needs more than is cached. @history may be NULL; a failure leaves it as it was.
+ */
 int unwind_sample(struct unwinder *unwinder, const struct sample *sample,
 		  struct unwind_history *history, struct call_path *path);
 void unwind_history_release(struct unwind_history *history);

@@ -28,6 +28,7 @@ struct unwind_step {
 
 struct walk {
 	struct site_cache *cache;
+	bool borrowing; /* another unwinder's cache: write nothing to it, and read no file */
 	struct remote *remote;
 	const struct address_space *space; /* NULL for an unknown process */
 	struct stack_reader stack;

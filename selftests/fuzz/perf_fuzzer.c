@@ -32,8 +32,8 @@ static int decode(struct perf_rings *set UNUSED, const struct perf_event_header 
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static uint64_t memory[RING_SIZE / sizeof(uint64_t)], joined[ARRAY_SIZE(memory)];
-	struct perf_rings set = { .deliver = decode, .joined = joined };
+	static uint64_t memory[RING_SIZE / sizeof(uint64_t)];
+	struct perf_rings set = { .deliver = decode };
 	struct perf_event_mmap_page control = { 0 };
 	struct perf_ring ring = { .set = &set };
 	uint64_t time;
@@ -41,12 +41,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!size)
 		return 0;
 	memset(memory, 0, sizeof(memory));
-	ring.head = ring.tail = control.data_head = data[0] * sizeof(uint64_t);
+	ring.head = ring.tail = ring.released = control.data_head = data[0] * sizeof(uint64_t);
 	for (size_t i = 1; i < size; i++)
 		((uint8_t *)memory)[control.data_head++ % RING_SIZE] = data[i];
 	perf_ring_init(&ring, &control, memory, RING_SIZE);
-	while (ring.stream.peek(&ring.stream, &time) && !ring.stream.deliver(&ring.stream, NULL))
+	while (ring.stream.peek(&ring.stream, &time) && !ring.stream.deliver(&ring.stream, NULL)) {
+		ring.stream.release(&ring.stream);
 		assert(control.data_tail <= control.data_head);
+	}
+	array_free(&ring.joined);
 	return 0;
 }
 

@@ -210,6 +210,7 @@ TEST(records_arrive_whole_and_in_order_around_the_ring)
 		ASSERT_EQ(number, record->time);
 		ASSERT_EQ(0, memcmp((const char *)record + record->size - 8, &number, 8));
 		kmod_ring_consume(&ring, record);
+		kmod_ring_release(&ring);
 	}
 	pthread_join(producer, NULL);
 	EXPECT_GT(ring.tail, 100 * RING_BYTES);

@@ -164,8 +164,10 @@ bool rig_next(struct rig *rig)
 {
 	uint64_t last_time = rig->record ? rig->record->time : 0;
 
-	if (rig->record)
+	if (rig->record) {
 		kmod_ring_consume(&rig->ring, rig->record);
+		kmod_ring_release(&rig->ring);
+	}
 	rig->record = NULL;
 	rig->sample = NULL;
 	rig->slice = NULL;

@@ -2,6 +2,7 @@
 # The tests take the best backend there is: perf on the host, the module in a guest.
 RUN_ON_follow_test := host x86-6.12 arm64
 RUN_ON_runtimes_test := host deep-x86-6.12
+RUN_ON_readers_test := host x86-6.12 tsan
 RUN_ON_permissions_test := x86-6.1
 
 HAVE_MPI := $(if $(CROSS_COMPILE),,$(shell pkg-config --exists mpi-c && echo yes))
@@ -9,6 +10,8 @@ CUSTOM_WORKLOADS := plugin $(if $(HAVE_MPI),,ranks)
 TEST_GEN_FILES := workloads/plugin.so $(if $(CROSS_COMPILE),,workloads/churn)
 
 include ../common.mk
+
+$(OUTPUT)/readers_test: $(BUILD)/obj/tools/bench/cost/tape.o
 
 $(OUTPUT)/workloads/ranks: WORKLOAD_LIBS = $(shell pkg-config --cflags --libs mpi-c)
 

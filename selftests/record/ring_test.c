@@ -21,7 +21,6 @@ FIXTURE(rings)
 	struct perf_ring ring[RINGS];
 	struct perf_event_mmap_page control[RINGS];
 	uint64_t data[RINGS][RING_BYTES / sizeof(uint64_t)];
-	uint64_t joined[RING_BYTES / sizeof(uint64_t)];
 	struct source_context context;
 	struct stream_merge merge;
 	uint64_t delivered, warnings;
@@ -61,7 +60,6 @@ FIXTURE_SETUP(rings)
 		.deliver = expect_next,
 		.nearly_full = count_warning,
 		.largest_record = sizeof(struct lost_record),
-		.joined = self->joined,
 	};
 	for (int i = 0; i < RINGS; i++) {
 		self->ring[i].set = &self->set;
@@ -72,6 +70,8 @@ FIXTURE_SETUP(rings)
 
 FIXTURE_TEARDOWN(rings)
 {
+	for (int i = 0; i < RINGS; i++)
+		array_free(&self->ring[i].joined);
 	array_free(&self->context.streams);
 	array_free(&self->merge.heap);
 }

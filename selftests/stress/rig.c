@@ -90,6 +90,7 @@ int rig_drain(struct rig *rig)
 		else if (((const struct pmuprof_slice *)record)->flags & PMUPROF_SLICE_LAST)
 			rig->threads++;
 		kmod_ring_consume(&rig->ring, record);
+		kmod_ring_release(&rig->ring);
 	}
 	return ret;
 }

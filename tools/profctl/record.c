@@ -9,6 +9,7 @@
 #include "commands.h"
 #include "destination.h"
 #include "model/profile.h"
+#include "record/readers.h"
 #include "session.h"
 
 /* Checkpoints come ever further apart, as each costs more and saves a smaller share of the run. */
@@ -24,6 +25,7 @@ enum {
 	OPTION_NO_INLINE,
 	OPTION_PAUSED,
 	OPTION_RANK_FRACTION,
+	OPTION_READERS,
 	OPTION_RING_SIZE,
 	OPTION_STACK_SIZE,
 	OPTION_TRACE,
@@ -58,6 +60,7 @@ static const char help[] =
 	"      --rank-fraction F  record only this share of the ranks, evenly spread, as 0.1\n"
 	"      --checkpoint TIME  save this often; 0 for never (default: after 10s, then ever\n"
 	"                         further apart, up to 5m)\n"
+	"      --readers N        threads that unwind (default: 1, and up to 8 if it falls behind)\n"
 	"      --ring-size SIZE   bytes in each ring, as 16M\n"
 	"      --stack-size SIZE  the most stack that one sample copies\n"
 	"  -h, --help             print this help\n"
@@ -94,6 +97,8 @@ static bool take_option(struct record_command *command, int option, const char *
 		return true;
 	case OPTION_RANK_FRACTION:
 		return cli_real("--rank-fraction", argument, 0, 1, &command->rank_fraction);
+	case OPTION_READERS:
+		return cli_integer("--readers", argument, 1, MOST_READERS, &opts->readers);
 	case OPTION_RING_SIZE:
 		return cli_size("--ring-size", argument, &opts->ring_bytes);
 	case OPTION_STACK_SIZE:
@@ -115,6 +120,7 @@ static int parse_options(struct record_command *command, int argc, char **argv)
 		{ "output", required_argument, NULL, 'o' },
 		{ "paused", no_argument, NULL, OPTION_PAUSED },
 		{ "rank-fraction", required_argument, NULL, OPTION_RANK_FRACTION },
+		{ "readers", required_argument, NULL, OPTION_READERS },
 		{ "ring-size", required_argument, NULL, OPTION_RING_SIZE },
 		{ "stack-size", required_argument, NULL, OPTION_STACK_SIZE },
 		{ "trace", no_argument, NULL, OPTION_TRACE },

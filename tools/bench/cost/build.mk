@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: MIT
 $(O)/bench/cost-%: $(O)/obj/tools/bench/cost/%.o $(LIBPROF_INTERNAL)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--as-needed $(PROF_LIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(LIBPROF_INTERNAL) \
+		-Wl,--as-needed $(PROF_LIBS)
+
+$(O)/bench/cost-replay selftests: $(O)/obj/tools/bench/cost/tape.o
 
 $(O)/bench/frames: tools/bench/workloads/frames.c
 	@mkdir -p $(@D)

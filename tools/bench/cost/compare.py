@@ -153,8 +153,14 @@ class Bench:
 
     def replay(self) -> None:
         command = [str(self.build / "bench/cost-replay"), *self.programs["cc1plus"]]
+        rounds = [[float(rate) for rate in subprocess.check_output(command).split()]
+                  for _ in range(self.rounds)]
         row("Replay of cc1plus through ring, unwinder and tree, samples a second",
-            spread((float(subprocess.check_output(command)) for _ in range(self.rounds)), ",.0f"))
+            spread((rates[0] for rates in rounds), ",.0f"))
+        row("The same as 256 threads", spread((rates[1] for rates in rounds), ",.0f"))
+        for readers in range(2, len(rounds[0])):
+            row(f"The same with {readers} readers, over one",
+                spread(rates[readers] / rates[1] for rates in rounds))
 
 
 def main() -> None:
