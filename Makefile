@@ -33,7 +33,7 @@ PROF_CPPFLAGS := -D_GNU_SOURCE -Iinclude -Ilibprof -I$(O)/gen
 PROF_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -Wmissing-prototypes -Wshadow -fPIC \
 	       -fno-strict-aliasing -fvisibility=hidden -pthread -fdebug-prefix-map=$(CURDIR)=.
 PROF_LIBS := -lpfm -ldw -lelf -lunwind-generic -lunwind -liberty -lprotobuf-c -lzstd -lz \
-	     -ljansson -lm -pthread
+	     -ldeflate -ljansson -lm -pthread
 
 # SANITIZE=address,undefined or thread. The agent is left out, since it is loaded into programs
 # that have no sanitizer's runtime.

@@ -9,11 +9,12 @@
 #include <unistd.h>
 
 #include "base/util.h"
+#include "space/compressed.h"
 #include "space/debugfile.h"
 
 /* Files up to this size are copied, so that a build which overwrites them loses us nothing. */
 #define COPY_LIMIT (128 << 10)
-#define RECHECK_NS (100 * NS_PER_US)
+#define RECHECK_NS NS_PER_MS
 
 static bool read_headers(struct binary *binary)
 {
@@ -107,6 +108,9 @@ static void release(struct binary *binary)
 	dwarf_cfi_end(binary->eh_frame);
 	dwarf_end(binary->dwarf);
 	elf_end(binary->elf);
+	array_for_each(bytes, &binary->inflated)
+		free(*bytes);
+	array_free(&binary->inflated);
 	free(binary->segments);
 	free(binary->copy);
 	free(binary->path);
@@ -120,22 +124,33 @@ void binary_close(struct binary *binary)
 	release(binary);
 }
 
+void binary_drop_pages(const struct binary *binary)
+{
+	if (!binary->copy)
+		madvise((void *)binary->bytes, binary->size, MADV_DONTNEED);
+}
+
+void binary_rest_from_unwinding(struct binary *binary)
+{
+	dwarf_cfi_end(binary->eh_frame);
+	binary->eh_frame = NULL;
+	binary->tried.eh_frame = false;
+	binary_drop_pages(binary);
+}
+
 void binary_rest(struct binary *binary)
 {
 	symtab_release(&binary->symtab);
-	dwarf_cfi_end(binary->eh_frame);
 	dwarf_end(binary->dwarf);
-	binary->eh_frame = NULL;
 	binary->dwarf = NULL;
-	binary->tried.symtab = binary->tried.eh_frame = binary->tried.dwarf = false;
-	/* Closing it is the only way to free what libelf has decompressed. */
+	binary->tried.symtab = binary->tried.dwarf = false;
+	/* Its sections stay inflated for as long as it is open. */
 	if (binary->debug && binary->debug->dwarf && !access(binary->debug->path, R_OK)) {
 		release(binary->debug);
 		binary->debug = NULL;
 		binary->tried.debug = binary->tried.download = false;
 	}
-	if (!binary->copy)
-		madvise((void *)binary->bytes, binary->size, MADV_DONTNEED);
+	binary_rest_from_unwinding(binary);
 }
 
 static bool was_overwritten(struct binary *binary)
@@ -218,7 +233,7 @@ const GElf_Phdr *binary_segment(const struct binary *binary, uint32_t type)
 	return NULL;
 }
 
-static const char *section_name(const struct binary *binary, Elf_Scn *section, GElf_Shdr *header)
+const char *binary_section_name(const struct binary *binary, Elf_Scn *section, GElf_Shdr *header)
 {
 	const char *name = NULL;
 	size_t names;
@@ -234,7 +249,7 @@ Elf_Scn *binary_section(const struct binary *binary, const char *name, GElf_Shdr
 	Elf_Scn *section = NULL;
 
 	while ((section = elf_nextscn(binary->elf, section)))
-		if (!strcmp(section_name(binary, section, header), name))
+		if (!strcmp(binary_section_name(binary, section, header), name))
 			break;
 	return section;
 }
@@ -244,7 +259,7 @@ const char *binary_plt_at(const struct binary *binary, uint64_t address, GElf_Sh
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
 		if (gelf_getshdr(section, header) && (header->sh_flags & SHF_EXECINSTR) &&
 		    address - header->sh_addr < header->sh_size) {
-			const char *name = section_name(binary, section, header);
+			const char *name = binary_section_name(binary, section, header);
 
 			return !strncmp(name, ".plt", 4) || !strcmp(name, ".iplt") ? name : NULL;
 		}
@@ -252,29 +267,11 @@ const char *binary_plt_at(const struct binary *binary, uint64_t address, GElf_Sh
 	return NULL;
 }
 
-/* libdw decompresses every section that it knows, and those about variables are large. */
-static void hide_unused_sections(struct binary *binary)
-{
-	static const char *const unused[] = { ".debug_loc",	".debug_loclists", ".debug_macro",
-					      ".debug_macinfo", ".debug_pubnames", ".debug_types",
-					      ".debug_aranges" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(unused); i++) {
-		GElf_Shdr header;
-		Elf_Scn *section = binary_section(binary, unused[i], &header);
-
-		if (section && (header.sh_flags & SHF_COMPRESSED)) {
-			header.sh_type = SHT_NOBITS;
-			gelf_update_shdr(section, &header);
-		}
-	}
-}
-
 Dwarf *binary_dwarf(struct binary *binary)
 {
 	if (!binary->tried.dwarf) {
 		binary->tried.dwarf = true;
-		hide_unused_sections(binary);
+		binary_inflate_sections(binary);
 		binary->dwarf = dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
 	}
 	return binary->dwarf;

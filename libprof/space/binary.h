@@ -35,6 +35,7 @@ struct binary {
 	struct symtab symtab;
 	Dwarf_CFI *eh_frame;
 	Dwarf *dwarf;
+	ARRAY(void *) inflated; /* sections, which @elf points to */
 	struct {
 		bool debug, download, fdes, symtab, eh_frame, dwarf;
 	} tried;
@@ -58,13 +59,19 @@ const uint8_t *binary_at(const struct binary *binary, uint64_t address, size_t s
 uint64_t binary_code_address(const struct binary *binary, uint64_t offset, uint64_t length);
 const GElf_Phdr *binary_segment(const struct binary *binary, uint32_t type);
 
+/* "" for a section with no bytes in the file. */
+const char *binary_section_name(const struct binary *binary, Elf_Scn *section, GElf_Shdr *header);
 /* The first section of that name with bytes in the file, or NULL. */
 Elf_Scn *binary_section(const struct binary *binary, const char *name, GElf_Shdr *header);
 /* The name of the procedure linkage table that holds @address, or NULL. */
 const char *binary_plt_at(const struct binary *binary, uint64_t address, GElf_Shdr *header);
 
+/* The file's pages come back when they are next read. */
+void binary_drop_pages(const struct binary *binary);
 /* Gives back the memory that reading it has taken. Pointers into its tables become void. */
 void binary_rest(struct binary *binary);
+/* The same for its unwind tables alone. */
+void binary_rest_from_unwinding(struct binary *binary);
 
 /* The file's own debugging data, or NULL. The first call decompresses it. */
 Dwarf *binary_dwarf(struct binary *binary);

@@ -31,8 +31,9 @@ struct search {
 	ARRAY(struct scope) scopes; /* the first is a dummy */
 	ARRAY(size_t) members;	    /* the queries in this unit */
 	uint32_t *innermost;	    /* a scope for each query */
-	size_t unplaced;	    /* members with no scope yet */
-	bool thorough; /* look inside everything, not only where functions usually are */
+	struct map units_seen;
+	size_t unplaced; /* members with no scope yet */
+	bool thorough;	 /* look inside everything, not only where functions usually are */
 	bool out_of_memory;
 };
 
@@ -222,19 +223,23 @@ static int name_member(struct search *search, Dwarf_Die *line_unit, size_t index
 				   chain + MAX_NESTING - first);
 }
 
-static int name_in_unit(struct search *search, Dwarf_CU *unit, Dwarf_Die *head)
+static int name_in_unit(struct search *search, Dwarf_Die *head)
 {
 	Dwarf_Die split;
 	uint8_t type;
 	int ret = 0;
 
+	if (map_get(&search->units_seen, (uintptr_t)head->cu) != MAP_ABSENT)
+		return 0;
+	if (map_put(&search->units_seen, (uintptr_t)head->cu, 0))
+		return -ENOMEM;
 	search->members.count = 0;
 	search->unplaced = visit_covered(search, head, add_member, 0);
 	if (!search->unplaced)
 		return 0;
 	/* With -gsplit-dwarf, all but the lines is in another file. */
 	search->unit = *head;
-	if (!dwarf_cu_info(unit, NULL, &type, NULL, &split, NULL, NULL, NULL) &&
+	if (!dwarf_cu_info(head->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) &&
 	    type == DW_UT_skeleton && split.addr)
 		search->unit = split;
 	search->directory = string_of(head, DW_AT_comp_dir);
@@ -250,22 +255,39 @@ static int name_in_unit(struct search *search, Dwarf_CU *unit, Dwarf_Die *head)
 	return search->out_of_memory ? -ENOMEM : ret;
 }
 
-int name_by_dwarf(struct batch *batch, struct binary *binary)
+/* Reading a unit's own ranges is slow, but the index may lack units, as clang's are left out. */
+static int name_in_units(struct search *search, Dwarf *dwarf)
 {
-	struct search search = { .batch = batch };
-	Dwarf *dwarf = binary_dwarf(binary);
+	const struct batch *batch = search->batch;
+	bool all_indexed = true;
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die head;
 	int ret = 0;
 
+	for (size_t i = 0; !ret && all_indexed && i < batch->count; i++) {
+		all_indexed = dwarf_addrdie(dwarf, batch->queries[i].address, &head);
+		if (all_indexed)
+			ret = name_in_unit(search, &head);
+	}
+	while (!ret && !all_indexed &&
+	       !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &head, NULL))
+		if (head.addr)
+			ret = name_in_unit(search, &head);
+	return ret;
+}
+
+int name_by_dwarf(struct batch *batch, struct binary *binary)
+{
+	struct search search = { .batch = batch };
+	Dwarf *dwarf = binary_dwarf(binary);
+	int ret = -ENOMEM;
+
 	if (!dwarf)
 		return 0;
 	search.innermost = calloc(batch->count, sizeof(*search.innermost));
-	if (!search.innermost || !array_extend(&search.scopes, 1))
-		ret = -ENOMEM;
-	while (!ret && !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &head, NULL))
-		if (head.addr)
-			ret = name_in_unit(&search, unit, &head);
+	if (search.innermost && array_extend(&search.scopes, 1))
+		ret = name_in_units(&search, dwarf);
+	map_free(&search.units_seen);
 	free(search.innermost);
 	array_free(&search.scopes);
 	array_free(&search.members);

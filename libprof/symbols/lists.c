@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Names from text files: the kernel's kallsyms, and the perf map of a runtime that generates code.
- */
+/* Names from text files: kallsyms, and the perf map of a runtime that generates code. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -11,43 +10,50 @@
 #include "space/image.h"
 #include "symbols/query.h"
 
+/* KSYM_NAME_LEN, with the address, the type and a module's name. */
+#define LONGEST_LINE 640
+
 /* The last symbol seen between a query and the one before it. */
 struct nearest {
 	uint64_t start;
-	char *name; /* NULL if it is not a function */
+	char *line; /* "ADDRESS TYPE NAME[\t[MODULE]]", in LONGEST_LINE bytes */
 };
 
+/* There are 200,000 lines and few matter, so each is only read and swapped into place. */
 static int read_kallsyms(const struct batch *batch, FILE *file, struct nearest *nearest)
 {
-	const uint64_t lowest = batch->queries[0].address;
-	const uint64_t highest = batch->queries[batch->count - 1].address;
+	char *line = NULL;
 	bool below_all = false;
-	char line[1024];
 
-	while (fgets(line, sizeof(line), file)) {
-		char *rest;
-		uint64_t start = strtoull(line, &rest, 16);
-		size_t at = batch_find(batch, start);
-		bool is_code;
+	while ((line = line ?: malloc(LONGEST_LINE)) && fgets_unlocked(line, LONGEST_LINE, file)) {
+		struct nearest seen = { strtoull(line, NULL, 16), line };
+		size_t at = batch_find(batch, seen.start);
 
-		if (strlen(rest) < 4 || !start)
-			continue;
-		/* The core kernel comes first, in order. Formatting the rest is most of the cost.
-		 */
-		below_all |= start <= lowest && !strchr(rest, '[');
-		if (below_all && start > highest && !strchr(rest, '['))
+		below_all = below_all || (seen.start && !at && !strchr(line, '['));
+		/* The core kernel comes first, in order, so the rest need not be formatted. */
+		if (at == batch->count && below_all && !strchr(line, '['))
 			break;
-		if (at == batch->count || start <= nearest[at].start)
-			continue;
-		rest[3 + strcspn(rest + 3, "\t\n")] = '\0';
-		is_code = strchr("tTwW", rest[1]) && strcmp(rest + 3, "_etext") != 0 &&
-			  strcmp(rest + 3, "_einittext") != 0;
-		free(nearest[at].name);
-		nearest[at] = (struct nearest){ start, is_code ? strdup(rest + 3) : NULL };
-		if (is_code && !nearest[at].name)
-			return -ENOMEM;
+		if (at < batch->count && seen.start > nearest[at].start) {
+			line = nearest[at].line;
+			nearest[at] = seen;
+		}
 	}
+	if (!line)
+		return -ENOMEM;
+	free(line);
 	return 0;
+}
+
+/* NULL unless the line is that of a function. */
+static const char *function_on(char *line)
+{
+	char *type = line ? strchr(line, ' ') : NULL, *name;
+
+	if (!type || strlen(type) < 4 || !strchr("tTwW", type[1]))
+		return NULL;
+	name = type + 3;
+	name[strcspn(name, "\t\n")] = '\0';
+	return strcmp(name, "_etext") != 0 && strcmp(name, "_einittext") != 0 ? name : NULL;
 }
 
 int name_by_kallsyms(struct batch *batch, const char *path)
@@ -65,15 +71,17 @@ int name_by_kallsyms(struct batch *batch, const char *path)
 		ret = read_kallsyms(batch, file, nearest);
 	for (size_t i = 0; !ret && i < batch->count; i++) {
 		struct query *query = &batch->queries[i];
+		const char *name;
 
 		last = nearest[i].start ? &nearest[i] : last;
-		if (!last->name || query->address - last->start >= longest_function)
+		name = function_on(last->line);
+		if (!name || query->address - last->start >= longest_function)
 			continue;
-		query->function = readable_name(batch->profile, last->name, "");
+		query->function = readable_name(batch->profile, name, "");
 		ret = query->function ? 0 : -ENOMEM;
 	}
 	for (size_t i = 0; nearest && i < batch->count; i++)
-		free(nearest[i].name);
+		free(nearest[i].line);
 	free(nearest);
 	if (file)
 		fclose(file);
