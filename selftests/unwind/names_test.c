@@ -46,10 +46,15 @@ TEST_F(on, every_linker_and_kind_of_link)
 
 TEST_F(on, debug_link_to_compressed_data)
 {
-	ASSERT_RUNS(SPLIT " && objcopy --compress-debug-sections app.debug &&"
-			  "objcopy --add-gnu-debuglink=app.debug app");
-	PROFILE("-- ./app work");
-	EXPECT_AS_IF_UNSTRIPPED();
+	static const char *const methods[] = { "zlib", "zlib-gnu", "zstd" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(methods); i++) {
+		ASSERT_RUNS(SPLIT " && objcopy --compress-debug-sections=%s app.debug &&"
+				  "objcopy --add-gnu-debuglink=app.debug app",
+			    methods[i]);
+		PROFILE("-- ./app work");
+		EXPECT_AS_IF_UNSTRIPPED();
+	}
 }
 
 TEST_F(on, debug_link_without_a_build_id)
@@ -140,6 +145,13 @@ TEST_F(on, a_program_that_is_rebuilt_and_then_deleted)
 TEST_F(on, a_large_program_that_is_truncated)
 {
 	PROFILE("-- sh -c 'cp $W/shapes-static app; ./app work; sleep 0.2; : >app'");
+	EXPECT_GT(weight_of(self->paths, ";app+0x*") + weight_of(self->paths, WORK), 0);
+}
+
+/* Under another name, so that the recorder cannot notice before it reads the file. */
+TEST_F(on, a_large_program_that_is_moved_and_truncated)
+{
+	PROFILE("-- sh -c 'cp $W/shapes-static app; ./app work; sleep 0.2; mv app old; : >old'");
 	EXPECT_GT(weight_of(self->paths, ";app+0x*") + weight_of(self->paths, WORK), 0);
 }
 

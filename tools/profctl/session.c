@@ -4,8 +4,10 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
@@ -14,7 +16,7 @@
 
 /* SIGCHLD must not stay ignored, or the exit status is lost. */
 static const int managed_signals[] = { SIGINT,	SIGTERM, SIGHUP,  SIGQUIT, SIGUSR1,
-				       SIGUSR2, SIGPIPE, SIGXFSZ, SIGCHLD };
+				       SIGUSR2, SIGPIPE, SIGXFSZ, SIGCHLD, SIGBUS };
 
 /* What we were started with, and the program must be too. */
 static struct sigaction inherited_actions[NSIG];
@@ -87,6 +89,22 @@ static void note_signal(int number, siginfo_t *info, void *context UNUSED)
 		from_process[number] = 1;
 }
 
+/*
+ * The library maps the program's files, and notices only moments later that one was truncated.
+ * Until then it reads zeros, which cost some names and not the whole recording.
+ */
+static void replace_lost_page(int number, siginfo_t *info, void *context UNUSED)
+{
+	size_t size = getpagesize();
+	char *page = (char *)info->si_addr - (uintptr_t)info->si_addr % size;
+
+	if (info->si_code == BUS_ADRERR &&
+	    mmap(page, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == page)
+		return;
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
 static void restore_inherited(void)
 {
 	if (!launching)
@@ -105,6 +123,7 @@ static void take_over_process(void)
 {
 	struct sigaction noted = { .sa_sigaction = note_signal,
 				   .sa_flags = SA_SIGINFO | SA_RESTART };
+	struct sigaction patched = { .sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO };
 	struct rlimit files;
 
 	for (size_t i = 0; i < ARRAY_SIZE(managed_signals); i++) {
@@ -115,6 +134,8 @@ static void take_over_process(void)
 			signal(number, SIG_IGN);
 		else if (number == SIGCHLD)
 			signal(number, SIG_DFL);
+		else if (number == SIGBUS)
+			sigaction(number, &patched, NULL);
 		/* A script's background job has SIGINT ignored, yet is stopped with it. */
 		else if (number == SIGINT || !was_ignored(number))
 			sigaction(number, &noted, NULL);
