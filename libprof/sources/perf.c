@@ -13,6 +13,8 @@
 
 /* The kernel's limit: a record's size has 16 bits. */
 #define MOST_STACK_BYTES 65528U
+/* Registers, the deepest kernel path, and the record of a loss. */
+#define MOST_BYTES_BESIDE_STACK 2048
 #define LEAST_RING_BYTES (16ULL << 10)
 /* How long the recorder may be kept from a ring, say while it opens a large binary. */
 #define RING_HOLDS_MS 60
@@ -31,6 +33,7 @@ struct perf_source {
 	struct map event_by_id;
 	struct prof_error *err; /* during start() */
 	size_t threads_opened;
+	bool ring_was_full, stopped;
 };
 
 static struct perf_source *perf_of(struct source *source)
@@ -80,6 +83,7 @@ static int deliver(struct perf_rings *rings, const struct perf_event_header *rec
 	case PERF_RECORD_THROTTLE:
 		return sink->loss(sink, LOSS_THROTTLES, 1);
 	case PERF_RECORD_LOST:
+		perf->ring_was_full = true;
 		/* Second best: these records miss the losses at the end of a run. */
 		if (rotation_counts_losses(perf->rotation))
 			return 0;
@@ -100,6 +104,11 @@ static int counter_opened(void *data, const struct event *event, int fd, int cpu
 	if (map_put(&perf->event_by_id, id, event - perf->events->events.items))
 		return fail_nomem(err);
 	return perf_rings_connect(&perf->rings, fd, cpu, err);
+}
+
+static void remember_full_ring(struct perf_rings *rings)
+{
+	container_of(rings, struct perf_source, rings)->ring_was_full = true;
 }
 
 static uint64_t expected_hz(const struct event *event)
@@ -130,12 +139,14 @@ static int map_rings(struct perf_source *perf, uint32_t *stack_bytes, struct pro
 	int ret;
 
 	perf->rings.deliver = deliver;
+	perf->rings.nearly_full = remember_full_ring;
 	ret = perf_rings_map(&perf->rings, wanted, LEAST_RING_BYTES, err);
 	if (ret)
 		return ret;
 	/* One byte of a ring stays free, and a sample's other fields need room too. */
 	stack = MIN(stack, perf_rings_smallest(&perf->rings) / 2 - sizeof(uint64_t));
 	*stack_bytes = roundup(stack, sizeof(uint64_t));
+	perf->rings.largest_record = stack + MOST_BYTES_BESIDE_STACK;
 	return 0;
 }
 
@@ -237,12 +248,22 @@ static int perf_tick(struct source *source, uint64_t now)
 static int perf_stop(struct source *source)
 {
 	rotation_stop(perf_of(source)->rotation);
+	perf_of(source)->stopped = true;
 	return 0;
 }
 
+/* Some kernels also drop samples of a clock whose stack copies take too much of its period. */
 static int perf_flush(struct source *source)
 {
-	return rotation_flush(perf_of(source)->rotation);
+	struct perf_source *perf = perf_of(source);
+	struct sink *sink = perf->context->sink;
+	int ret = rotation_flush(perf->rotation);
+
+	if (ret || !perf->stopped || perf->ring_was_full || !rotation_losses(perf->rotation))
+		return ret;
+	return sink->note(
+		sink,
+		"no ring was ever full: the kernel dropped the lost samples itself, which a lower rate makes rarer");
 }
 
 const struct source_ops perf_backend = {

@@ -39,6 +39,7 @@ struct rotation {
 	bool watching; /* there are counters that could starve */
 	bool stopped;
 	uint64_t random;
+	uint64_t losses;
 	uint64_t clock_ns;   /* CPU time at the last switch */
 	uint64_t covered_ns; /* the part of that in which it was some set's turn */
 	uint64_t shortest_slice_ns, slice_ns, slice_end;
@@ -120,8 +121,12 @@ bool rotation_counts_losses(const struct rotation *rotation)
 	return !rotation->groups.cannot_count_losses;
 }
 
-/* Hands the sink what the event has done, and the CPU time that has gone by, since its last slice.
- */
+uint64_t rotation_losses(const struct rotation *rotation)
+{
+	return rotation->losses;
+}
+
+/* Hands the sink what the event has done since its last slice, and the CPU time gone by. */
 static int report(struct rotation *rotation, size_t index)
 {
 	const struct event *event = &rotation->events->events.items[index];
@@ -344,6 +349,7 @@ int rotation_flush(struct rotation *rotation)
 	ret = report_slice(rotation, rotation->current, true);
 	if (!ret && groups->lost)
 		ret = rotation->sink->loss(rotation->sink, LOSS_SAMPLES, groups->lost);
+	rotation->losses += groups->lost;
 	groups->lost = 0;
 	if (ret || !rotation->stopped)
 		return ret;

@@ -126,6 +126,18 @@ TEST(a_checkpoint_needs_no_room_under_the_programs_limit_on_descriptors)
 	EXPECT_EQ(NULL, strstr(result.err, "cannot"));
 }
 
+TEST(a_full_ring_is_counted_and_not_blamed_on_the_kernel)
+{
+	struct result result = run("profctl record --backend perf --ring-size 128K -- sh -c "
+				   "'kill -STOP $PPID; split 100 0; kill -CONT $PPID'");
+
+	if (backend_missing("perf"))
+		SKIP(return, "%s", backend_missing("perf"));
+	EXPECT_BETWEEN(50, 150, info_number("profile.prof", "lost"));
+	EXPECT_CONTAINS(result.err, "--ring-size");
+	EXPECT_EQ(NULL, strstr(result.err, "no ring was ever full"));
+}
+
 TEST(the_output_name_takes_host_and_process)
 {
 	struct result result = run("profctl record -o '%%h-%%p-100%%%%.prof' sh -c 'printf $$'");
