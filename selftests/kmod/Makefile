@@ -1,8 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-RUN_ON := x86-6.1 x86-6.12 arm64
-RUN_ON_abi_test := $(RUN_ON) debug
-RUN_ON_access_test := $(RUN_ON) debug
-RUN_ON_capture_test := $(RUN_ON) debug
+RUN_ON := x86-6.1 x86-6.12 arm64 debug
 RUN_ON_reader_test := host
 RUN_ON_programs_test := deep-x86-6.1 deep-x86-6.12
 

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-RUN_ON := deep-x86-6.1
+RUN_ON := debug deep-x86-6.1
+RUN_ON_allocation_test := debug
 
 include ../common.mk
 

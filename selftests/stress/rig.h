@@ -17,7 +17,7 @@
 #include "sources/kmod_ring.h"
 
 #define RIG_RING_BYTES (256 * 1024)
-#define RIG_TIMEOUT_S 550
+#define RIG_TIMEOUT_S 1500
 
 struct rig {
 	int fd;
