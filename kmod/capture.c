@@ -21,8 +21,7 @@ static struct pt_regs *user_regs(const struct pmuprof_hit *hit)
 	/* After an NMI in the scheduler we are in the next task, which may be another user's. */
 	if (current != thread->task || current->self_exec_id != hit->exec_id)
 		return NULL;
-	/* In the midst of exec, the registers are the old program's and the memory the new one's.
-	 */
+	/* Within exec, the registers are the old program's and the memory the new one's. */
 	if (!current->mm || current->mm != READ_ONCE(thread->mm))
 		return NULL;
 	if (!hit->counter->spec->regs || (current->flags & PF_USER_WORKER))

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Included ahead of every file. The code targets the newest kernel; this fills in for older ones.
- */
+/* Included ahead of every file, to make older kernels look like the newest. */
 #ifndef _PMUPROF_COMPAT_H
 #define _PMUPROF_COMPAT_H
 

@@ -140,8 +140,7 @@ u64 pmuprof_counter_take_weight(struct pmuprof_counter *counter, struct perf_eve
 	if (spec->interval_ns)
 		adapt_period(counter, event, count);
 
-	/* A clock counts in both modes, and only drops the overflows in the one that it excludes.
-	 */
+	/* A clock counts in both modes, and only drops the overflows in an excluded one. */
 	if (spec->class == PMUPROF_CLASS_CLOCK &&
 	    (spec->attr.exclude_kernel || spec->attr.exclude_user) && weight > period + period / 2)
 		return period;

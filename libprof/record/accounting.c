@@ -27,8 +27,9 @@ int recorder_reconcile_cpu_time(struct prof_recorder *recorder)
 
 	if (!recorder->backend->uses_perf_event || recorder->was_paused)
 		return 0;
-	ret = wait_settle_all(recorder, recorder->stopped) ?:
-		      tally_apply(recorder->tally, recorder->profile);
+	ret = wait_settle_all(recorder, recorder->stopped);
+	if (!ret)
+		ret = tally_apply(recorder->tally, recorder->profile);
 	array_for_each(event, &recorder->counters.events) {
 		const struct counter_record *counted =
 			profile_counter(recorder->profile, ALL_THREADS, event->metric);

@@ -58,8 +58,9 @@ int prof_recorder_new(const struct prof_record_opts *opts, struct prof_recorder 
 	ours = &recorder->context.opts;
 	recorder->target = TARGET_INIT;
 	recorder_init_sink(recorder);
-	ret = sized_copy_in(ours, sizeof(*ours), opts, err) ?:
-		      recorder_choose_backend(recorder, ours->backend, err);
+	ret = sized_copy_in(ours, sizeof(*ours), opts, err);
+	if (!ret)
+		ret = recorder_choose_backend(recorder, ours->backend, err);
 	/* The caller's string may not last. */
 	ours->backend = recorder->backend ? recorder->backend->name : NULL;
 	if (!ret && ours->flags & ~(uint64_t)KNOWN_FLAGS)
@@ -102,8 +103,9 @@ void prof_recorder_free(struct prof_recorder *recorder)
 
 static int require_new(const struct prof_recorder *recorder, struct prof_error *err)
 {
-	return recorder->state == RECORDER_NEW ? 0 :
-						 fail(err, -EBUSY, "the recorder has been used");
+	if (recorder->state == RECORDER_NEW)
+		return 0;
+	return fail(err, -EBUSY, "the recorder has been used");
 }
 
 static int require_begun(const struct prof_recorder *recorder, struct prof_error *err)
@@ -121,9 +123,10 @@ int prof_recorder_add_events(struct prof_recorder *recorder, const char *events,
 
 static int prepare(struct prof_recorder *recorder, char *const argv[], struct prof_error *err)
 {
-	int ret = recorder->asked.events.count ? 0 :
-						 event_list_parse(&recorder->asked, "cputime", err);
+	int ret = 0;
 
+	if (!recorder->asked.events.count)
+		ret = event_list_parse(&recorder->asked, "cputime", err);
 	recorder->state = RECORDER_FAILED;
 	recorder->context.attaching = !argv;
 	recorder->context.program = recorder->target.program;
@@ -201,9 +204,11 @@ int prof_recorder_attach(struct prof_recorder *recorder, pid_t pid, struct prof_
 
 	if (ret)
 		return ret;
-	ret = target_attach(&recorder->target, pid, err) ?:
-		      prepare(recorder, NULL, err)	 ?:
-							   start_sources(recorder, err);
+	ret = target_attach(&recorder->target, pid, err);
+	if (!ret)
+		ret = prepare(recorder, NULL, err);
+	if (!ret)
+		ret = start_sources(recorder, err);
 	if (ret)
 		target_close(&recorder->target);
 	else
@@ -388,6 +393,7 @@ const char *prof_recorder_note(const struct prof_recorder *recorder, size_t inde
 {
 	if (!index)
 		return recorder->backend_note;
-	return index <= recorder->profile->notes.count ? recorder->profile->notes.items[index - 1] :
-							 NULL;
+	if (index > recorder->profile->notes.count)
+		return NULL;
+	return recorder->profile->notes.items[index - 1];
 }

@@ -56,13 +56,11 @@ static int route_events(struct prof_recorder *recorder, struct event_list **firs
 		return fail_nomem(err);
 	array_for_each(event, &recorder->asked.events) {
 		struct event_list *list = list_for(recorder, event);
-		struct event *slot = array_push(&list->events);
 
-		if (!slot)
+		if (!array_append(&list->events, *event))
 			return fail_nomem(err);
 		if (event == recorder->asked.events.items && list != &recorder->counters)
 			*first = list;
-		*slot = *event;
 		*event = (struct event){ 0 };
 	}
 	for (size_t i = 0, named = 0; i < MIN(count, MAX_SOURCES); i++)
@@ -103,11 +101,13 @@ static int try_backend(struct prof_recorder *recorder, const struct source_ops *
 
 	events->counts_only = recorder->context.opts.flags & PROF_RECORD_COUNT_ONLY;
 	recorder->context.has_sideband = backend->uses_perf_event;
-	if (backend->uses_perf_event && !recorder->sources.count)
-		ret = event_list_pack(events, recorder->context.opts.max_counters, err) ?:
-			      open_source(recorder, &sideband_source, events, err);
-	else if (!backend->uses_perf_event)
+	if (!backend->uses_perf_event) {
 		close_opened(recorder);
+	} else if (!recorder->sources.count) {
+		ret = event_list_pack(events, recorder->context.opts.max_counters, err);
+		if (!ret)
+			ret = open_source(recorder, &sideband_source, events, err);
+	}
 	return ret ?: open_source(recorder, backend, events, err);
 }
 
@@ -136,9 +136,9 @@ static int open_backend(struct prof_recorder *recorder, struct prof_error *err)
 
 		if (!ret) {
 			recorder->backend = *backend;
-			return refusal.code && explain_fallback(recorder, &refusal) ?
-				       fail_nomem(err) :
-				       0;
+			if (refusal.code && explain_fallback(recorder, &refusal))
+				return fail_nomem(err);
+			return 0;
 		}
 		/* What keeps perf_event from working says more than what the timer cannot do. */
 		if (!module_absent && ((*backend)->uses_perf_event || !refusal.code))
@@ -162,10 +162,10 @@ static int add_counter_metrics(struct prof_recorder *recorder, struct prof_error
 			.flags = (sampled ? PROF_METRIC_SAMPLED : 0) |
 				 (event->class == EVENT_COUNTER ? 0 : PROF_METRIC_TIME),
 		};
-		int ret = event->shares_metric ?
-				  0 :
-				  prof_metrics_add(&recorder->profile->metrics, &desc, &id, err);
+		int ret = 0;
 
+		if (!event->shares_metric)
+			ret = prof_metrics_add(&recorder->profile->metrics, &desc, &id, err);
 		if (ret)
 			return ret;
 		event->metric = (int)id;

@@ -21,13 +21,14 @@ static int add_metric(struct sink *sink, const char *kind, const struct prof_met
 {
 	struct prof_metric_desc complete = *desc;
 	uint32_t id;
+	int ret;
 
 	complete.size = sizeof(complete);
 	complete.kind = kind;
 	if (sampled)
 		complete.flags |= PROF_METRIC_SAMPLED;
-	return prof_metrics_add(&recorder_of(sink)->profile->metrics, &complete, &id, NULL) ?:
-											      (int)id;
+	ret = prof_metrics_add(&recorder_of(sink)->profile->metrics, &complete, &id, NULL);
+	return ret ?: (int)id;
 }
 
 static int rename_metric(struct sink *sink, int metric, const char *name)
@@ -59,8 +60,9 @@ static int look_at_process(struct prof_recorder *recorder, struct task *task)
 	int ret;
 
 	task->group->mappings_known = true;
-	ret = proc_report_mappings((pid_t)pid, now, &recorder->sink) ?:
-		      proc_report_threads((pid_t)pid, now, &recorder->sink);
+	ret = proc_report_mappings((pid_t)pid, now, &recorder->sink);
+	if (!ret)
+		ret = proc_report_threads((pid_t)pid, now, &recorder->sink);
 	return ret == -ENOMEM ? ret : 0;
 }
 
@@ -140,16 +142,18 @@ static int take_slice(struct sink *sink, const struct slice_record *slice)
 {
 	struct prof_recorder *recorder = recorder_of(sink);
 	struct task *task;
+	int ret;
 
 	if (!slice->tid)
 		return tally_add_slice(recorder->tally, TALLY_ALL_THREADS, slice);
 	/* By its id alone: the last slice of a thread may not know its process any more. */
-	task = tasks_find(&recorder->tasks, slice->tid) ?:
-		       tasks_get(&recorder->tasks, slice->pid, slice->tid);
+	task = tasks_find(&recorder->tasks, slice->tid);
+	if (!task)
+		task = tasks_get(&recorder->tasks, slice->pid, slice->tid);
 	if (!task)
 		return -ENOMEM;
-	return tasks_give_thread(&recorder->tasks, task) ?:
-		       tally_add_slice(recorder->tally, task->thread, slice);
+	ret = tasks_give_thread(&recorder->tasks, task);
+	return ret ?: tally_add_slice(recorder->tally, task->thread, slice);
 }
 
 static int take_total(struct sink *sink, const struct increment *total)

@@ -14,8 +14,7 @@
 struct part {
 	double scale;	/* from raw weight to estimate */
 	double sampled; /* raw weight */
-	double missing; /* by how much its scaled samples fall short of its count; may be negative
-			 */
+	double missing; /* its count less its scaled samples; may be negative */
 };
 
 /* What a sample's raw weight is multiplied by. Short threads share @pool_scale. */
@@ -99,8 +98,9 @@ static int set_unsampled(struct tally *tally, struct prof_profile *profile, uint
 	cell = tally_cell(tally, thread, column);
 	if (!cell)
 		return -ENOMEM;
-	ret = prof_profile_marker(profile, PROF_ROOT, MARKER_UNSAMPLED, &node) ?:
-		      profile_add_weight(profile, thread, node, tally->columns.items[column].metric,
+	ret = prof_profile_marker(profile, PROF_ROOT, MARKER_UNSAMPLED, &node);
+	if (!ret)
+		ret = profile_add_weight(profile, thread, node, tally->columns.items[column].metric,
 					 (struct weight){ .value = raw - before });
 	if (!ret)
 		cell->unsampled = raw;
@@ -112,13 +112,13 @@ static int set_spare(struct tally *tally, struct prof_profile *profile, uint32_t
 {
 	const struct prof_thread_desc desc = { .size = sizeof(desc), .name = "[any thread]" };
 
+	if (tally->spare_thread == PROF_NONE && fabs(raw) < 1e-9)
+		return 0;
 	if (tally->spare_thread == PROF_NONE) {
-		int ret = fabs(raw) < 1e-9 ?
-				  1 :
-				  prof_profile_add_thread(profile, &desc, &tally->spare_thread);
+		int ret = prof_profile_add_thread(profile, &desc, &tally->spare_thread);
 
 		if (ret)
-			return MIN(ret, 0);
+			return ret;
 		profile->threads.items[tally->spare_thread].members = 0;
 	}
 	return set_unsampled(tally, profile, tally->spare_thread, column, raw);
@@ -146,8 +146,9 @@ static int settle_weights(struct tally *tally, struct prof_profile *profile, uin
 
 		if (!profile_has_thread(profile, i) || i == tally->spare_thread)
 			continue;
-		ret = set_unsampled(tally, profile, i, column, remainder * share / parts[i].scale) ?:
-			      profile_scale(profile, i, metric, parts[i].scale * shrink);
+		ret = set_unsampled(tally, profile, i, column, remainder * share / parts[i].scale);
+		if (!ret)
+			ret = profile_scale(profile, i, metric, parts[i].scale * shrink);
 	}
 	ret = ret ?: set_spare(tally, profile, column, shortfall > 0 ? 0 : remainder);
 	if (!ret && tally->spare_thread != PROF_NONE)
@@ -276,9 +277,12 @@ static int apply_total(struct tally *tally, struct prof_profile *profile, uint32
 				rest -= at.values[PROF_COMPANION_RAW].real;
 		}
 	}
-	return set_spare(tally, profile, index, uncertain == 0 && rest * record.estimate > 0 ? rest : 0) ?:
-		       scale_uncertain(profile, total.metric,
-				       uncertain == 0 ? 1 : fmax(0, rest / uncertain));
+	ret = set_spare(tally, profile, index,
+			uncertain == 0 && rest * record.estimate > 0 ? rest : 0);
+	if (ret)
+		return ret;
+	return scale_uncertain(profile, total.metric,
+			       uncertain == 0 ? 1 : fmax(0, rest / uncertain));
 }
 
 int tally_apply(struct tally *tally, struct prof_profile *profile)

@@ -99,6 +99,7 @@ static int keep_or_fold(struct tasks *tasks, const struct task *task)
 {
 	uint32_t limit = task->samples >= BUSY_SAMPLES ? KEEP_BUSY_THREADS : KEEP_ANY_THREADS;
 	uint32_t collector;
+	int ret;
 
 	if (task->thread == PROF_NONE)
 		return 0;
@@ -106,8 +107,8 @@ static int keep_or_fold(struct tasks *tasks, const struct task *task)
 		tasks->kept++;
 		return 0;
 	}
-	return find_collector(tasks, task->name, &collector) ?:
-		       tally_fold_thread(tasks->tally, tasks->profile, task->thread, collector);
+	ret = find_collector(tasks, task->name, &collector);
+	return ret ?: tally_fold_thread(tasks->tally, tasks->profile, task->thread, collector);
 }
 
 static void free_task(struct task *task)
@@ -224,17 +225,13 @@ static int execute(struct tasks *tasks, struct task *task, const struct task_rec
 
 static int change_region(struct tasks *tasks, struct task *task, const struct task_record *record)
 {
-	const char *name, **slot;
+	const char *name;
 
 	task->regions.count = MIN(task->regions.count, record->depth);
 	if (record->change == TASK_REGION_ENDED)
 		return 0;
 	name = profile_intern(tasks->profile, record->name);
-	slot = name ? array_push(&task->regions) : NULL;
-	if (!slot)
-		return -ENOMEM;
-	*slot = name;
-	return 0;
+	return name && array_append(&task->regions, name) ? 0 : -ENOMEM;
 }
 
 int tasks_apply(struct tasks *tasks, const struct task_record *record, struct task **out)

@@ -40,8 +40,9 @@ static int charge(struct prof_recorder *recorder, struct task *task, uint64_t un
 
 		if (!counts_wait(event, wait) || task->group->paused)
 			continue;
-		ret = tasks_give_thread(&recorder->tasks, task) ?:
-			      tally_add_exact(recorder->tally, task->thread, event->metric,
+		ret = tasks_give_thread(&recorder->tasks, task);
+		if (!ret)
+			ret = tally_add_exact(recorder->tally, task->thread, event->metric,
 					      until - wait->since);
 		if (!ret && wait->node != PROF_NONE)
 			ret = charge_context(recorder, task, event->metric, until);

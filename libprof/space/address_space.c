@@ -3,21 +3,12 @@
 
 #include <errno.h>
 
+#include "base/search.h"
 #include "space/image.h"
 
 static size_t first_ending_after(const struct address_space *space, uint64_t address)
 {
-	size_t low = 0, high = space->live.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (space->live.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_leading(at, space->live.count, space->live.items[at].end <= address);
 }
 
 static int insert_live(struct address_space *space, size_t at, struct code_mapping mapping)
@@ -109,8 +100,9 @@ static int inherit(struct address_space *child, const struct code_mapping *mappi
 
 int address_space_inherit(struct address_space *child, const struct address_space *parent)
 {
-	return inherit(child, parent->live.items, parent->live.count) ?:
-		       inherit(child, parent->dead.items, parent->dead.count);
+	int ret = inherit(child, parent->live.items, parent->live.count);
+
+	return ret ?: inherit(child, parent->dead.items, parent->dead.count);
 }
 
 void address_space_retire(struct address_space *space, uint64_t time)

@@ -19,8 +19,7 @@ struct address_space {
 	uint64_t born, died;
 	ARRAY(struct code_mapping) live; /* by address, without overlap */
 	ARRAY(struct code_mapping) dead;
-	/* From @changed_at on, an address that has been found keeps its meaning while this stays.
-	 */
+	/* From @changed_at on, an address once found keeps its meaning while this stays. */
 	uint64_t version;
 	uint64_t changed_at;
 	struct image *anonymous;

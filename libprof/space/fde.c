@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/search.h"
 #include "space/binary.h"
 
 /* The encodings that every linker and assembler uses on our two architectures. */
@@ -102,17 +103,7 @@ void fde_index_release(struct fde_index *index)
 
 static size_t count_up_to(const struct fde_index *index, uint64_t address)
 {
-	size_t low = 0, high = index->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (index->base + index->entries[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_leading(at, index->count, index->base + index->entries[at].start <= address);
 }
 
 uint64_t fde_start_before(struct binary *binary, uint64_t address)

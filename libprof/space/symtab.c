@@ -1,20 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "space/symtab.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/search.h"
 #include "space/binary.h"
 #include "space/debugfile.h"
-
-static int symtab_add(struct symtab *table, const struct symbol *symbol)
-{
-	if (!array_reserve(&table->symbols, table->symbols.count + 1))
-		return -ENOMEM;
-	table->symbols.items[table->symbols.count++] = *symbol;
-	return 0;
-}
 
 /* Of aliases, prefers the one that a programmer would have typed: write to __libc_write. */
 static int compare_symbols(const void *left, const void *right)
@@ -63,17 +55,10 @@ void symtab_release(struct symtab *table)
 
 static const struct symbol *symtab_before(const struct symtab *table, uint64_t address)
 {
-	size_t low = 0, high = table->symbols.count;
+	size_t count =
+		count_leading(at, table->symbols.count, table->symbols.items[at].start <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (table->symbols.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? &table->symbols.items[low - 1] : NULL;
+	return count ? &table->symbols.items[count - 1] : NULL;
 }
 
 static bool is_code(const struct binary *binary, const GElf_Sym *symbol)
@@ -117,7 +102,8 @@ static bool read_symbols(struct symtab *table, const struct binary *binary, cons
 			continue;
 		function.name = elf_strptr(binary->elf, header.sh_link, symbol.st_name);
 		/* On arm64, $x marks where code begins. */
-		if (function.name && function.name[0] != '$' && symtab_add(table, &function))
+		if (function.name && function.name[0] != '$' &&
+		    !array_append(&table->symbols, function))
 			break;
 	}
 	return true;
@@ -129,8 +115,8 @@ static void add_section(struct binary *binary, const char *section, const char *
 	GElf_Shdr header;
 
 	if (binary_section(binary, section, &header))
-		symtab_add(&binary->symtab,
-			   &(struct symbol){ header.sh_addr, name, header.sh_size, 0 });
+		array_append(&binary->symtab.symbols,
+			     ((struct symbol){ header.sh_addr, name, header.sh_size, 0 }));
 }
 
 static void load(struct binary *binary)

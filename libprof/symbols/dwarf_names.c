@@ -59,11 +59,7 @@ static size_t visit_covered(struct search *search, Dwarf_Die *die, query_visitor
 
 static void add_member(struct search *search, size_t query, uint32_t scope UNUSED)
 {
-	size_t *member = array_push(&search->members);
-
-	if (member)
-		*member = query;
-	search->out_of_memory |= !member;
+	search->out_of_memory |= !array_append(&search->members, query);
 	search->innermost[query] = NO_SCOPE;
 }
 
@@ -168,20 +164,29 @@ static Dwarf_Word number_of(Dwarf_Die *die, int name, Dwarf_Word otherwise)
 	Dwarf_Attribute attribute;
 	Dwarf_Word value;
 
-	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value) ? otherwise :
-										      value;
+	if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value))
+		return otherwise;
+	return value;
+}
+
+static const char *name_of(Dwarf_Die *die)
+{
+	const char *name = string_of(die, DW_AT_linkage_name);
+
+	if (!name)
+		name = string_of(die, DW_AT_MIPS_linkage_name);
+	if (!name)
+		name = string_of(die, DW_AT_name);
+	return name ?: "[unnamed]";
 }
 
 static void describe(struct search *search, struct scope *scope)
 {
 	Dwarf_Die *die = &scope->die;
-	const char *name = string_of(die, DW_AT_linkage_name)		   ?:
-				   string_of(die, DW_AT_MIPS_linkage_name) ?:
-				   string_of(die, DW_AT_name);
 	Dwarf_Files *files;
 	size_t count;
 
-	scope->symbol.function = readable_name(search->batch->profile, name ?: "[unnamed]", "");
+	scope->symbol.function = readable_name(search->batch->profile, name_of(die), "");
 	search->out_of_memory |= !scope->symbol.function;
 	scope->symbol.start_line = number_of(die, DW_AT_decl_line, 0);
 	if (scope->outer == NO_SCOPE || dwarf_getsrcfiles(&search->unit, &files, &count))

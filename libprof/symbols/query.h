@@ -3,6 +3,7 @@
 #ifndef SYMBOLS_QUERY_H
 #define SYMBOLS_QUERY_H
 
+#include "base/search.h"
 #include "base/util.h"
 
 struct binary;
@@ -24,17 +25,7 @@ struct batch {
 /* The index of the first query at or after @address, or the batch's count. */
 static inline size_t batch_find(const struct batch *batch, uint64_t address)
 {
-	size_t low = 0, high = batch->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (batch->queries[middle].address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_leading(at, batch->count, batch->queries[at].address < address);
 }
 
 /* These set the functions that they can, and return 0 or -ENOMEM. */

@@ -159,15 +159,13 @@ static int collect(struct symbolizer *symbolizer)
 
 	for (; symbolizer->frames_seen < profile->frames.count; symbolizer->frames_seen++) {
 		const struct frame *frame = &profile->frames.items[symbolizer->frames_seen];
-		struct query *query;
+		struct query query = { frame->address, frame->module, symbolizer->frames_seen,
+				       NULL };
 
 		if (frame->module == PROF_NONE || frame->nr_symbols)
 			continue;
-		query = array_push(&symbolizer->queries);
-		if (!query)
+		if (!array_append(&symbolizer->queries, query))
 			return -ENOMEM;
-		*query = (struct query){ frame->address, frame->module, symbolizer->frames_seen,
-					 NULL };
 	}
 	if (symbolizer->queries.count)
 		qsort(symbolizer->queries.items, symbolizer->queries.count, sizeof(struct query),

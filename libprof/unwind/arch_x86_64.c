@@ -151,8 +151,7 @@ enum frame_state arch_frame_state(const struct binary *binary, uint64_t start, u
 	*above = FRAME_RECORD_SIZE;
 	if (!code)
 		return FRAME_NEVER;
-	/* mov %rsp, %rbp has two encodings. Other work may be scheduled between push %rbp and it.
-	 */
+	/* mov %rsp, %rbp has two encodings. Other work may come between push %rbp and it. */
 	move = memmem(code, size, "\x48\x89\xe5", 3) ?: memmem(code, size, "\x48\x8b\xec", 3);
 	push = move ? memrchr(code, 0x55, move - code) : NULL;
 	if (!push)

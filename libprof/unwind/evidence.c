@@ -178,8 +178,7 @@ static bool may_skip_a_caller(struct walk *walk, const struct subject *subject,
 	for (uint64_t slot = at->sp; slot < MIN(fp, at->sp + SCAN_BYTES); slot += sizeof(slot)) {
 		struct candidate between = weigh_slot(walk, subject, 0, slot);
 
-		/* A tail call leaves another function's return address, but only at the very top.
-		 */
+		/* A tail call leaves another function's return address, but only at the top. */
 		if (between.weight <
 			    (at->interrupted && slot <= at->sp + 8 ? CALLS_OTHER : MAY_CALL_US) ||
 		    between.target < framed->target)
@@ -225,8 +224,7 @@ static struct candidate choose_by_prologue(struct walk *walk, const struct subje
 		all.frameless.weight = NO_CALL;
 	if (state == FRAME_LIKELY)
 		return framed_unless_left(all.frameless, all.framed);
-	/* Its frame pointer means nothing, so the copy is not to blame for lacking what is there.
-	 */
+	/* Its frame pointer means nothing, so the copy need not have what it points to. */
 	if (all.frameless.pc || !at->interrupted)
 		walk->stack.missing = 0;
 	return all.frameless.weight >= MAY_CALL_US ? all.frameless : (struct candidate){};

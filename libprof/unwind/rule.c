@@ -74,8 +74,7 @@ static bool compile_registers(Dwarf_Frame *frame, struct rule *rule)
 	for (int reg = 0; reg < REGS_PC; reg++) {
 		struct location at = locate(frame, reg, rule);
 
-		/* libdw's defaults call some preserved registers undefined; nothing reads the rest.
-		 */
+		/* libdw calls some preserved registers undefined; nothing reads the rest. */
 		if (at.kind == AT_UNDEFINED || at.kind == AT_SAME ||
 		    (at.kind == IS_CFA && reg == REGS_SP))
 			continue;

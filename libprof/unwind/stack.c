@@ -1,19 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "unwind/stack.h"
 
+#include "base/search.h"
+
 static const struct stack_chunk *chunk_at_or_below(const struct sample *sample, uint64_t address)
 {
-	size_t low = 0, high = sample->chunk_count;
+	size_t count =
+		count_leading(at, sample->chunk_count, sample->chunks[at].address <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (sample->chunks[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? &sample->chunks[low - 1] : NULL;
+	return count ? &sample->chunks[count - 1] : NULL;
 }
 
 void stack_prefetch(const struct sample *sample)

@@ -28,8 +28,7 @@ static enum prof_partial register_in(struct walk *walk, size_t frame, unsigned i
 			reg = rule->where[reg];
 			continue;
 		}
-		/* An epilogue has popped it. x86-64 tables go on calling it saved until the return.
-		 */
+		/* An epilogue has popped it. x86-64 tables call it saved until the return. */
 		if (frame == walk->known_at && step->sp - slot - 1 < RED_ZONE)
 			break;
 		return read_word(walk, slot, value);

@@ -27,12 +27,15 @@ static const char *knob(const struct injector *injector, const char *name)
 static int spare_kmemleak(const struct injector *injector)
 {
 	const char *lines = run("grep -m1 -A1 ' kmemleak_alloc$' /proc/kallsyms").out;
+	int ret;
 
 	if (count_lines(lines) != 2)
 		return 0;
-	return write_file(knob(injector, "reject-start"), text_of("0x%.16s", lines)) ?:
-		       write_file(knob(injector, "reject-end"),
-				  text_of("0x%.16s", strchr(lines, '\n') + 1));
+	ret = write_file(knob(injector, "reject-start"), text_of("0x%.16s", lines));
+	if (ret)
+		return ret;
+	return write_file(knob(injector, "reject-end"),
+			  text_of("0x%.16s", strchr(lines, '\n') + 1));
 }
 
 static int aim_at_module(const struct injector *injector)

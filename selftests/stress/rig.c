@@ -179,8 +179,7 @@ int write_file(const char *path, const char *text)
 
 uint64_t stress_begin(void)
 {
-	/* Never closed: the first and last event of a kind patch the kernel, which QEMU makes slow.
-	 */
+	/* Never closed: a kind's first and last event patch the kernel, slowly under QEMU. */
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
 		open_ticket(0, events[i].config, 0);
 	return strtoull(getenv("SEED") ?: "1", NULL, 0);

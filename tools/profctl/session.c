@@ -28,18 +28,15 @@ static volatile sig_atomic_t from_terminal[NSIG], from_process[NSIG];
 bool session_option(struct session *session, int option, const char *argument)
 {
 	static const char *const backends[] = { "auto", "kmod", "perf", "timer", NULL };
-	const char **slot;
 	uint64_t number;
 	int choice;
 
 	switch (option) {
 	case 'e':
-		slot = array_push(&session->events);
-		if (slot)
-			*slot = argument;
-		else
-			cli_say("out of memory");
-		return slot;
+		if (array_append(&session->events, argument))
+			return true;
+		cli_say("out of memory");
+		return false;
 	case 'p':
 		if (!cli_integer("-p", argument, 1, INT_MAX, &number))
 			return false;
