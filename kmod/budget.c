@@ -3,6 +3,9 @@
  * Deep copies escape perf's own governor, so each CPU has a budget of time for them, shared by all
  * sessions. Past it, samples are drawn by lot and weigh the inverse of their chance. The chance is
  * fixed before the draw, so the shares stay unbiased, and every path that is taken is whole.
+ *
+ * Turns are taken at real-time priority and charged to nobody, so they have a budget too. Past it
+ * a set stays on for another slice.
  */
 #include <linux/moduleparam.h>
 #include <linux/percpu.h>
@@ -18,11 +21,16 @@
 
 static unsigned int duty_percent = 20;
 module_param(duty_percent, uint, 0644);
-MODULE_PARM_DESC(duty_percent, "The share of each CPU's time that copying deep stacks may take");
+MODULE_PARM_DESC(duty_percent, "The share of each CPU's time for deep stacks, and again for turns");
+
+struct credit {
+	s64 ns;
+	u64 until;
+};
 
 struct budget {
-	s64 credit_ns;
-	u64 credited_until;
+	struct credit stacks;
+	struct credit turns;
 	struct rnd_state random;
 };
 
@@ -39,25 +47,50 @@ u32 pmuprof_random(void)
 	return value;
 }
 
+static s64 top_up(struct credit *credit, u64 now)
+{
+	s64 elapsed = max_t(s64, now - credit->until, 0);
+
+	credit->ns += elapsed / 100 * min(READ_ONCE(duty_percent), 100U);
+	credit->ns = min_t(s64, credit->ns, MAX_CREDIT_NS);
+	credit->until = now;
+	return credit->ns;
+}
+
 /* The debt settles where the thinning that it causes just meets the duty cycle. */
 unsigned int pmuprof_budget_thinning(u64 *now_ns)
 {
-	struct budget *budget = this_cpu_ptr(&budgets);
-	u64 now = ktime_get_mono_fast_ns();
-	s64 elapsed = max_t(s64, now - budget->credited_until, 0);
+	s64 credit_ns;
 
-	budget->credit_ns += elapsed / 100 * min(READ_ONCE(duty_percent), 100U);
-	budget->credit_ns = min_t(s64, budget->credit_ns, MAX_CREDIT_NS);
-	budget->credited_until = now;
-	*now_ns = now;
-	if (budget->credit_ns >= 0)
+	*now_ns = ktime_get_mono_fast_ns();
+	credit_ns = top_up(this_cpu_ptr(&budgets.stacks), *now_ns);
+	if (credit_ns >= 0)
 		return 0;
-	return min_t(s64, 1 - budget->credit_ns / DEBT_PER_HALVING_NS, MAX_THINNING);
+	return min_t(s64, 1 - credit_ns / DEBT_PER_HALVING_NS, MAX_THINNING);
 }
 
 void pmuprof_budget_charge(u64 start_ns)
 {
-	__this_cpu_sub(budgets.credit_ns, ktime_get_mono_fast_ns() - start_ns);
+	__this_cpu_sub(budgets.stacks.ns, ktime_get_mono_fast_ns() - start_ns);
+}
+
+bool pmuprof_budget_allows_turn(void)
+{
+	unsigned long flags;
+	s64 credit_ns;
+
+	local_irq_save(flags);
+	credit_ns = top_up(this_cpu_ptr(&budgets.turns), ktime_get_mono_fast_ns());
+	local_irq_restore(flags);
+	return credit_ns >= 0;
+}
+
+void pmuprof_budget_charge_turn(u64 start_ns)
+{
+	/* No turn takes longer than this: the rest was spent asleep or preempted. */
+	s64 spent_ns = min_t(s64, ktime_get_mono_fast_ns() - start_ns, MAX_CREDIT_NS);
+
+	this_cpu_sub(budgets.turns.ns, spent_ns);
 }
 
 /* None up to half full, then one more halving for each sixteenth of the ring. */

@@ -116,7 +116,8 @@ static void end_slice(struct perf_event *event, struct perf_sample_data *data, s
 {
 	struct pmuprof_thread *thread = event->overflow_handler_context;
 
-	pmuprof_thread_queue_job(thread);
+	if (pmuprof_budget_allows_turn())
+		pmuprof_thread_queue_job(thread);
 }
 
 static int open_slice_clock(struct pmuprof_thread *thread, bool enable_on_exec)
@@ -202,9 +203,13 @@ int pmuprof_slices_start(struct pmuprof_thread *thread)
  */
 void pmuprof_slices_rotate(struct pmuprof_thread *thread)
 {
+	u64 start_ns = ktime_get_mono_fast_ns();
 	u32 set = current_set(thread), next;
 
 	lockdep_assert_held(&thread->lock);
+	/* The turns that were queued before this one may have used it up. */
+	if (!pmuprof_budget_allows_turn())
+		return;
 	if (++thread->turn == thread->session->nr_sets)
 		start_round(thread);
 	next = current_set(thread);
@@ -214,6 +219,7 @@ void pmuprof_slices_rotate(struct pmuprof_thread *thread)
 		switch_set(thread, next, perf_event_enable);
 	}
 	report(thread, set, read_set(thread, set), 0, 0);
+	pmuprof_budget_charge_turn(start_ns);
 }
 
 void pmuprof_slices_flush(struct pmuprof_thread *thread)

@@ -30,6 +30,9 @@ static void spin_in_family(void)
 static void open_sets(struct rig *rig, unsigned int sets, unsigned int per_set,
 		      struct perf_event_attr attr)
 {
+	/* There a turn can take as long as a slice. */
+	if (has_emulated_clock())
+		set_parameter("duty_percent", 100);
 	rig_open(rig, (struct pmuprof_config){ .slice_ns = NS_PER_MS });
 	for (unsigned int i = 0; i < sets * per_set; i++)
 		rig_add(rig, attr, i / per_set);
@@ -82,6 +85,35 @@ TEST(sixty_four_events_share_the_time_of_threads_and_children)
 	}
 	/* No two sets were on at once, and seldom none. */
 	EXPECT_BETWEEN(0.5 * rig.clock, 1.01 * rig.clock, covered);
+}
+
+static unsigned int count_shortest_slices(void)
+{
+	unsigned int slices = 0;
+	struct rig rig;
+
+	rig_open(&rig, (struct pmuprof_config){ .ring_bytes = 16 * MIB,
+						.slice_ns = PMUPROF_MIN_SLICE_NS });
+	for (unsigned int i = 0; i < RIG_EVENTS; i++)
+		rig_add(&rig, clock_event(0), i % SETS);
+	rig_run(&rig, spin_a_while);
+	while (rig_next(&rig))
+		slices++;
+	return slices;
+}
+
+/* Or anyone could fill a CPU with real-time work. */
+TEST(past_the_duty_cycle_turns_are_left_out)
+{
+	double usual;
+
+	NEED_GUEST();
+	if (has_emulated_clock())
+		SKIP(return, "only the arm64 guest counts exactly");
+	usual = count_shortest_slices();
+	set_parameter("duty_percent", 1);
+	TH_LOG("%g slices at the usual duty cycle", usual);
+	EXPECT_BETWEEN(usual / 30, usual / 3, count_shortest_slices());
 }
 
 static void spin_in_real_time(void)
