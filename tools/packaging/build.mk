@@ -10,9 +10,12 @@ mandir ?= $(datadir)/man
 VERSION := $(shell sed -n 's/.*return "\([0-9.]*\)";/\1/p' libprof/base/version.c)
 PKGCONFIG_IN += tools/packaging/libprof.pc.in
 
+# What the static libdw and libunwind need in their turn.
+STATIC_ONLY_LIBS := -llzma -lbz2
+
 INSTALL_SCRIPT = DESTDIR='$(DESTDIR)' prefix='$(prefix)' bindir='$(bindir)' libdir='$(libdir)' \
 		 includedir='$(includedir)' datadir='$(datadir)' mandir='$(mandir)' \
-		 version=$(VERSION) libs='$(PROF_LIBS)' tools/packaging/install
+		 version=$(VERSION) libs='$(PROF_LIBS) $(STATIC_ONLY_LIBS)' tools/packaging/install
 
 install: programs $(O)/man/profctl.1
 	@$(INSTALL_SCRIPT) install $(O) $(PKGCONFIG_IN)
