@@ -364,10 +364,28 @@ uint32_t metrics_occurrence(const struct prof_metrics *metrics, uint32_t id)
 	return occurrence;
 }
 
+static bool has_other_spelling(const struct prof_metrics *metrics, const char *name)
+{
+	array_for_each(metric, &metrics->list)
+		if (!strcasecmp(metric->desc.name, name) && strcmp(metric->desc.name, name) != 0)
+			return true;
+	return false;
+}
+
 uint32_t metrics_counterpart(const struct prof_metrics *metrics, const struct prof_metrics *others,
 			     uint32_t other)
 {
 	const char *name = others->list.items[other].desc.name;
+	uint32_t id = find_nth(metrics, name, strlen(name), metrics_occurrence(others, other));
+	const char *found;
 
-	return find_nth(metrics, name, strlen(name), metrics_occurrence(others, other));
+	if (id == PROF_NONE)
+		return id;
+	found = metrics->list.items[id].desc.name;
+	if (!strcmp(found, name))
+		return id;
+	/* Where either table tells metrics apart by case, two could otherwise join one. */
+	if (has_other_spelling(metrics, found) || has_other_spelling(others, name))
+		return PROF_NONE;
+	return id;
 }

@@ -92,6 +92,28 @@ TEST(a_metric_that_some_lack_is_noted)
 	EXPECT_CONTAINS(squeezed("profctl report all"), "did not measure misses");
 }
 
+TEST(metrics_that_differ_only_in_case_stay_apart)
+{
+	struct prof_profile *one = made_profile((struct recipe){ .paths = "main 1" });
+	struct prof_profile *both = made_profile((struct recipe){ .paths = "main 1" });
+	struct prof_profile *upper = made_profile((struct recipe){ .paths = "main 1" });
+
+	enter_scratch();
+	made_metric(one, "hits", "events", 1, "main 1");
+	made_metric(both, "hits", "events", 1, "main 20");
+	made_metric(both, "HITS", "events", 1, "main 300");
+	made_metric(upper, "HITS", "events", 1, "main 4000");
+	made_save(one, "one");
+	made_save(both, "both");
+	made_save(upper, "upper");
+	ASSERT_RUNS("profctl merge -o all one both upper");
+	EXPECT_STREQ("main 21\n", folded("-m hits all"));
+	EXPECT_STREQ("main 4300\n", folded("-m HITS all"));
+	/* With one spelling on each side, there is no doubt. */
+	ASSERT_RUNS("profctl merge -o all one upper");
+	EXPECT_STREQ("main 4001\n", folded("-m hits all"));
+}
+
 TEST(long_work_shows_progress)
 {
 	enter_with_ranks();
@@ -133,8 +155,7 @@ static struct prof_profile *random_profile(uint64_t *seed, uint32_t rank)
 	return profile;
 }
 
-/* Merges @count profiles one by one, but each run between two set bits of @cuts on its own first.
- */
+/* Merges the profiles in order, but first each run of them between two set bits of @cuts. */
 static struct prof_profile *merge_in_groups(struct prof_profile **profiles, size_t count,
 					    uint64_t cuts, bool summary)
 {
