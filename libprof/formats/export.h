@@ -63,12 +63,10 @@ void export_append(struct export_job *job, json_t *array, json_t *value);
 const char *export_title(struct export_job *job);
 const char *export_thread_label(struct export_job *job, uint32_t thread);
 
-/*
- * The functions at a node of the profile, outermost first, with names yet to be sanitized. A marker
- * or an address with no symbols has one, which is put in @spare. The node must be in the view.
- */
-uint32_t export_symbols(const struct export_job *job, uint32_t node, struct prof_symbol *spare,
-			const struct prof_symbol **symbols);
+/* How many functions there are at a node of the profile: at least one. */
+uint32_t export_nr_symbols(const struct export_job *job, uint32_t node);
+/* One of them, from the outermost, named as in a view. Its file is yet to be sanitized. */
+struct prof_symbol export_symbol(struct export_job *job, uint32_t node, uint32_t depth);
 
 /* profile_sets() and set_next() for what the filters keep. */
 struct export_cursor {

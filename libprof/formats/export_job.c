@@ -71,23 +71,31 @@ const char *export_thread_label(struct export_job *job, uint32_t thread)
 	return export_text(job, "%s%s%s", rank, *of->name ? of->name : "thread", id);
 }
 
-uint32_t export_symbols(const struct export_job *job, uint32_t node, struct prof_symbol *spare,
-			const struct prof_symbol **symbols)
+uint32_t export_nr_symbols(const struct export_job *job, uint32_t node)
 {
 	const struct prof_profile *profile = job->profile;
-	const struct frame *frame =
-		node == PROF_ROOT ? NULL : &profile->frames.items[profile->nodes.items[node].frame];
 
-	if (frame && frame->nr_symbols) {
-		*symbols = &profile->symbols.items[frame->first_symbol];
-		return job->no_inline ? 1 : frame->nr_symbols;
+	if (node == PROF_ROOT || job->no_inline)
+		return 1;
+	return MAX(profile->frames.items[profile->nodes.items[node].frame].nr_symbols, 1);
+}
+
+struct prof_symbol export_symbol(struct export_job *job, uint32_t node, uint32_t depth)
+{
+	const struct prof_profile *profile = job->profile;
+	struct prof_symbol symbol = { .file = "" };
+	char buffer[FRAME_NAME_SIZE];
+	const struct frame *frame;
+
+	if (node == PROF_ROOT) {
+		symbol.function = view_function(job->view, PROF_ROOT)->name;
+		return symbol;
 	}
-	*spare = (struct prof_symbol){
-		.function = view_function(job->view, job->view->node_of[node])->name,
-		.file = "",
-	};
-	*symbols = spare;
-	return 1;
+	frame = &profile->frames.items[profile->nodes.items[node].frame];
+	if (frame->nr_symbols)
+		symbol = profile->symbols.items[frame->first_symbol + depth];
+	symbol.function = export_text(job, "%s", frame_name(profile, frame, depth, buffer));
+	return symbol;
 }
 
 struct export_cursor export_values(const struct export_job *job, uint32_t thread, uint32_t metric)

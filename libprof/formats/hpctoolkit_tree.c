@@ -102,18 +102,17 @@ static int add_node(struct hpc_tree *tree, int context, uint32_t node)
 {
 	const struct prof_profile *profile = tree->job->profile;
 	uint32_t module = profile->frames.items[profile->nodes.items[node].frame].module;
-	const struct prof_symbol *symbols;
-	struct prof_symbol spare;
-	uint32_t count = export_symbols(tree->job, node, &spare, &symbols);
+	uint32_t count = export_nr_symbols(tree->job, node);
 
 	for (uint32_t i = 0; context >= 0 && i < count; i++) {
-		int function = function_of(tree, &symbols[i], module);
+		struct prof_symbol symbol = export_symbol(tree->job, node, i);
+		int function = function_of(tree, &symbol, module);
 		struct hpc_context call = { i ? HPC_INLINED_CALL : HPC_CALL, context,
 					    .subject = function };
 
 		context = function < 0 ? function : child_of(tree, call, function);
 		if (context >= 0 && module != PROF_NONE)
-			context = line_in(tree, context, &symbols[i]);
+			context = line_in(tree, context, &symbol);
 	}
 	return context;
 }

@@ -142,8 +142,6 @@ static uint64_t location_id(struct writer *writer, uint32_t node)
 	const struct prof_profile *profile = writer->job->profile;
 	uint32_t frame = profile->nodes.items[node].frame;
 	Pprof__Line lines[PROFILE_MAX_INLINED], *pointers[PROFILE_MAX_INLINED];
-	const struct prof_symbol *symbols;
-	struct prof_symbol spare;
 	Pprof__Location location;
 
 	if (map_get(&writer->locations, frame) != MAP_ABSENT)
@@ -155,12 +153,14 @@ static uint64_t location_id(struct writer *writer, uint32_t node)
 		location.mapping_id = (uint64_t)profile->frames.items[frame].module + 1;
 		location.address = profile->frames.items[frame].address;
 	}
-	location.n_lines = export_symbols(writer->job, node, &spare, &symbols);
+	location.n_lines = export_nr_symbols(writer->job, node);
 	location.lines = pointers;
 	for (size_t i = 0; i < location.n_lines; i++) {
+		struct prof_symbol symbol = export_symbol(writer->job, node, i);
+
 		pprof__line__init(&lines[i]);
-		lines[i].function_id = function_id(writer, &symbols[i]);
-		lines[i].line = symbols[i].line;
+		lines[i].function_id = function_id(writer, &symbol);
+		lines[i].line = symbol.line;
 		pointers[location.n_lines - 1 - i] = &lines[i];
 	}
 	put_item(writer, locations, &location);

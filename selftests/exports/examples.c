@@ -278,6 +278,15 @@ static void build_crowd(struct prof_profile *profile)
 	}
 }
 
+static void build_nameless(struct prof_profile *profile)
+{
+	uint32_t cputime = add_cputime(profile);
+
+	add_module(profile, "/opt/example/app", "");
+	add_thread(profile, "app", PROF_NONE, 1, 1);
+	add_samples(profile, 0, add_call(profile, PROF_ROOT, 0x40, NULL, "start.S"), cputime, 1);
+}
+
 void save_example(const char *name)
 {
 	struct prof_profile *profile;
@@ -291,6 +300,8 @@ void save_example(const char *name)
 		build_hostile(profile);
 	else if (!strcmp(name, "crowd"))
 		build_crowd(profile);
+	else if (!strcmp(name, "nameless"))
+		build_nameless(profile);
 	else
 		build_large(profile);
 	snprintf(path, sizeof(path), "%s.prof", name);

@@ -68,6 +68,15 @@ TEST(folded_keeps_names_harmless)
 		     folded("hostile.prof"));
 }
 
+TEST(a_function_with_no_name_is_called_by_its_address)
+{
+	enter_with("nameless");
+	EXPECT_STREQ("app+0x40 1000000\n", folded("nameless.prof"));
+	EXPECT_EQ(0, run("profctl export -f pprof nameless.prof | zcat | grep app+0x40").status);
+	ASSERT_RUNS("profctl export -f hpctoolkit -o db nameless.prof");
+	EXPECT_EQ(0, run("grep app+0x40 db/meta.db").status);
+}
+
 TEST(a_deep_path_needs_no_stack)
 {
 	enter_with("large");
