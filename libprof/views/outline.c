@@ -161,7 +161,10 @@ static uint32_t list_node(struct outliner *outliner, uint32_t node)
 	if (outliner->entries[node].startup)
 		return node;
 	out->rows.items[out->rows.count++] = (struct outline_row){ node, depth, 0 };
-	if (!outliner->opts->max_rows || outliner->opts->max_depth ||
+	if (!outliner->opts->max_rows || outliner->opts->max_depth)
+		return node;
+	/* heir_of() walks the siblings from the first: ask it once for them all. */
+	if (next_admitted(outliner, outliner->view->nodes.items[node].next_sibling) != PROF_NONE ||
 	    heir_of(outliner, parent) != node)
 		return node;
 	for (uint32_t at = heir_of(outliner, node); at != PROF_NONE; skipped++) {
