@@ -203,7 +203,10 @@ int flat_from_profile(const struct prof_profile *profile, uint32_t flags, struct
 	struct export_job job;
 	int ret = export_job_init(&job, profile, &flat_format, &everything, err);
 
-	ret = ret ?: flatten(&job, flags, out, err);
+	if (!ret && job.out_of_memory)
+		ret = fail_nomem(err);
+	if (!ret)
+		ret = flatten(&job, flags, out, err);
 	export_job_release(&job);
 	return ret;
 }

@@ -75,9 +75,11 @@ static json_t *describe_formula(struct writer *writer, const char *definition, j
 	json_t *program = json_array();
 	const uint32_t *operands;
 	struct formula *formula;
+	int ret = formula_parse(&job->profile->metrics, definition, &formula, NULL);
 
+	job->out_of_memory |= ret == -ENOMEM;
 	/* With no steps, the page shows it as not measured. */
-	if (formula_parse(&job->profile->metrics, definition, &formula, NULL))
+	if (ret)
 		return program;
 	for (uint32_t i = 0, count = formula_operands(formula, &operands); i < count; i++)
 		export_append(job, columns, column_of(writer, operands[i]));

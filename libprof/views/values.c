@@ -9,19 +9,23 @@
 /* With no sample in a context, up to three would not have been a surprise at 95%. */
 #define UNSEEN_SAMPLES 3.0
 
-static void want(struct view *view, uint32_t metric)
+static int want(struct view *view, uint32_t metric)
 {
 	const char *text = profile_metric(view->profile, metric)->formula;
 	struct view_column *column = &view->columns[metric];
 	const uint32_t *operands;
+	int ret;
 
 	column->wanted = true;
+	if (!text || column->formula)
+		return 0;
+	ret = formula_parse(&view->profile->metrics, text, &column->formula, NULL);
 	/* A stored formula whose metrics are gone is shown as not measured. */
-	if (!text || column->formula ||
-	    formula_parse(&view->profile->metrics, text, &column->formula, NULL))
-		return;
+	if (ret)
+		return ret == -ENOMEM ? ret : 0;
 	for (uint32_t i = formula_operands(column->formula, &operands); i--;)
 		view->columns[operands[i]].wanted = true;
+	return 0;
 }
 
 int view_choose_columns(struct view *view, const struct view_opts *opts, struct prof_error *err)
@@ -29,11 +33,13 @@ int view_choose_columns(struct view *view, const struct view_opts *opts, struct 
 	for (uint32_t i = 0; opts->metrics && i < opts->nr_metrics; i++) {
 		if (opts->metrics[i] >= view->nr_columns)
 			return fail(err, -EINVAL, "there is no metric %u", opts->metrics[i]);
-		want(view, opts->metrics[i]);
+		if (want(view, opts->metrics[i]))
+			return fail_nomem(err);
 	}
 	for (uint32_t metric = 0; !opts->metrics && metric < view->nr_columns; metric++)
-		if (!(profile_metric(view->profile, metric)->flags & PROF_METRIC_COMPANION))
-			want(view, metric);
+		if (!(profile_metric(view->profile, metric)->flags & PROF_METRIC_COMPANION) &&
+		    want(view, metric))
+			return fail_nomem(err);
 	return 0;
 }
 

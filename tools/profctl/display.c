@@ -159,11 +159,13 @@ void list_append(json_t **list, json_t *item)
 
 int print_json(json_t *document, struct prof_error *err)
 {
-	if (!document)
-		return fail_nomem(err);
-	json_dumpf(document, stdout, JSON_INDENT(2));
-	putchar('\n');
+	bool failed = !document || json_dumpf(document, stdout, JSON_INDENT(2));
+
 	json_decref(document);
+	/* main() reports a failed write. */
+	if (failed && !ferror(stdout))
+		return fail_nomem(err);
+	putchar('\n');
 	return 0;
 }
 

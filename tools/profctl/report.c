@@ -80,7 +80,10 @@ static bool take_option(struct request *request, int option, const char *argumen
 	case 'v':
 		return cli_choice("--view", argument, views, &request->view);
 	case 'm':
-		return array_append(&request->metric_lists, argument);
+		if (array_append(&request->metric_lists, argument))
+			return true;
+		cli_say("out of memory");
+		return false;
 	case OPT_SCOPE:
 		return cli_choice("--scope", argument, scopes, &request->scope);
 	case 'n':
