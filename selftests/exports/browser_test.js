@@ -186,6 +186,7 @@ const tests = {
 		assert.deepEqual(await page.locator(".extent .name").allTextContents(),
 			[...hostileNames(), "main"]);
 		assert.match(await page.title(), /^="'<\/script><img/);
+		assert.equal(await page.evaluate("amount(7, 'constructor')"), "7");
 	},
 
 	// Also prints the CPU time of each step on the page's thread.

@@ -3,6 +3,7 @@
 /* exported count, percent, amount, interval, source */
 "use strict";
 
+const UNIT_SYMBOLS = new Map([["ns", "s"], ["bytes", "B"]]);
 const count = d3.format(",");
 
 function percent(part, whole) {
@@ -19,7 +20,8 @@ function amount(value, unit) {
 	if (unit === "ns" && Math.abs(value) >= 1e12)
 		return `${d3.format(",.0f")(value / 1e9)} s`;
 
-	const [scaled, symbol] = { ns: [value / 1e9, "s"], bytes: [value, "B"] }[unit] || [value, ""];
+	const scaled = unit === "ns" ? value / 1e9 : value;
+	const symbol = UNIT_SYMBOLS.get(unit) || "";
 
 	if (!symbol && Math.abs(value) < 1e4)
 		return d3.format(Number.isInteger(value) ? "," : ".3r")(value);
