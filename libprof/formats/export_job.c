@@ -125,23 +125,18 @@ static int add_metric(struct export_job *job, uint32_t id, struct prof_error *er
 {
 	const struct prof_metric_desc *desc = profile_metric(job->profile, id);
 	uint32_t occurrence = metrics_occurrence(&job->profile->metrics, id);
-	struct export_metric *metric;
+	struct export_metric metric = { .id = id, .desc = desc };
 
 	array_for_each(chosen, &job->metrics)
 		if (chosen->id == id)
 			return 0;
-	metric = array_push(&job->metrics);
-	if (!metric)
-		return fail_nomem(err);
-	*metric = (struct export_metric){
-		.id = id,
-		.desc = desc,
-		.name = occurrence > 1 ? export_text(job, "%s#%u", desc->name, occurrence) :
-					 export_text(job, "%s", desc->name),
-		.unit = export_text(job, "%s", desc->unit ?: ""),
-		.description = export_text(job, "%s", desc->description ?: ""),
-	};
-	return 0;
+	if (occurrence > 1)
+		metric.name = export_text(job, "%s#%u", desc->name, occurrence);
+	else
+		metric.name = export_text(job, "%s", desc->name);
+	metric.unit = export_text(job, "%s", desc->unit ?: "");
+	metric.description = export_text(job, "%s", desc->description ?: "");
+	return array_append(&job->metrics, metric) ? 0 : fail_nomem(err);
 }
 
 static int add_named_metrics(struct export_job *job, const char *const *names,

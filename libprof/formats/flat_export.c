@@ -101,13 +101,14 @@ static int gather_costs(struct flattener *state, uint32_t metric)
 		struct export_cursor at = export_values(state->job, thread, metric);
 
 		while (export_next(&at)) {
-			struct cost *cost = array_push(&state->costs);
-			int module = cost ? locate(state, at.node, &cost->address) : -ENOMEM;
+			struct cost cost = { .value = at.value };
+			int module = locate(state, at.node, &cost.address);
 
 			if (module < 0)
 				return module;
-			cost->module = module;
-			cost->value = at.value;
+			cost.module = module;
+			if (!array_append(&state->costs, cost))
+				return -ENOMEM;
 		}
 	}
 	return 0;

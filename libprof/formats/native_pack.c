@@ -56,16 +56,17 @@ static void *allocate_messages(struct packer *packer, const ProtobufCMessageDesc
 static uint32_t string_id(struct packer *packer, const char *text)
 {
 	uint32_t id = text && *text ? map_get(&packer->string_ids, (uintptr_t)text) : 0;
+	ProtobufCBinaryData bytes;
 
 	if (id != MAP_ABSENT)
 		return id;
 	id = packer->strings.count;
-	if (!array_extend(&packer->strings, (size_t)id + 1) ||
+	bytes = (ProtobufCBinaryData){ strlen(text), (uint8_t *)text };
+	if (!array_append(&packer->strings, bytes) ||
 	    map_put(&packer->string_ids, (uintptr_t)text, id)) {
 		packer->failed = true;
 		return 0;
 	}
-	packer->strings.items[id] = (ProtobufCBinaryData){ strlen(text), (uint8_t *)text };
 	return id;
 }
 

@@ -106,10 +106,9 @@ static void put_mapping(struct writer *writer, uint32_t id)
 {
 	const struct module *module = &writer->job->profile->modules.items[id];
 	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
-	char build_id[2 * BUILD_ID_MAX + 1] = "";
+	char build_id[BUILD_ID_TEXT_SIZE];
 
-	for (size_t i = 0; i < module->build_id_size; i++)
-		snprintf(build_id + 2 * i, 3, "%02x", module->build_id[i]);
+	build_id_text(module->build_id, module->build_id_size, build_id);
 	mapping.id = (uint64_t)id + 1;
 	mapping.limit = UINT64_MAX;
 	mapping.path_text = text_id(writer, module->path);

@@ -94,13 +94,9 @@ static int gather_samples(struct writer *writer, uint32_t metric, uint32_t first
 
 			if (!isfinite(at.value) || at.value < 0)
 				return -ERANGE;
-			if (at.value > 0 && writer->weights[node] == 0) {
-				struct weighted_node *sample = array_push(&writer->samples);
-
-				if (!sample)
-					return -ENOMEM;
-				sample->node = node;
-			}
+			if (at.value > 0 && writer->weights[node] == 0 &&
+			    !array_append(&writer->samples, (struct weighted_node){ .node = node }))
+				return -ENOMEM;
 			writer->weights[node] += at.value;
 		}
 	}

@@ -19,10 +19,18 @@
 		enrolled_;                                             \
 	})
 
+const char *build_id_text(const uint8_t *build_id, size_t size, char text[BUILD_ID_TEXT_SIZE])
+{
+	*text = '\0';
+	for (size_t i = 0; i < size; i++)
+		snprintf(text + 2 * i, 3, "%02x", build_id[i]);
+	return text;
+}
+
 int prof_profile_module(struct prof_profile *profile, const char *path, const void *build_id,
 			size_t build_id_size, uint32_t *module)
 {
-	char hex[2 * BUILD_ID_MAX + 1];
+	char hex[BUILD_ID_TEXT_SIZE];
 	struct module *entry;
 	uint64_t key;
 	int name, ret;
@@ -30,8 +38,7 @@ int prof_profile_module(struct prof_profile *profile, const char *path, const vo
 	if (!profile || !path || !module || build_id_size > BUILD_ID_MAX ||
 	    (build_id_size && !build_id))
 		return -EINVAL;
-	for (size_t i = 0; i < build_id_size; i++)
-		snprintf(hex + 2 * i, 3, "%02x", ((const uint8_t *)build_id)[i]);
+	build_id_text(build_id, build_id_size, hex);
 	name = strtab_add(&profile->strings, build_id_size ? hex : path);
 	if (name < 0)
 		return name;
@@ -54,7 +61,6 @@ int profile_add_mapping(struct prof_profile *profile, uint32_t module,
 			struct module_mapping mapping)
 {
 	struct module *entry;
-	struct module_mapping *added;
 
 	if (module >= profile->modules.count)
 		return -EINVAL;
@@ -67,11 +73,7 @@ int profile_add_mapping(struct prof_profile *profile, uint32_t module,
 	}
 	if (entry->mappings.count == MODULE_MAX_MAPPINGS)
 		return 0;
-	added = array_push(&entry->mappings);
-	if (!added)
-		return -ENOMEM;
-	*added = mapping;
-	return 0;
+	return array_append(&entry->mappings, mapping) ? 0 : -ENOMEM;
 }
 
 int profile_frame(struct prof_profile *profile, uint32_t module, uint64_t address, uint32_t *frame)

@@ -12,9 +12,9 @@ const char *profile_intern(struct prof_profile *profile, const char *text)
 
 int prof_profile_new(struct prof_profile **out)
 {
+	const struct node root = { .parent = PROF_NONE, .frame = PROF_NONE };
 	struct prof_profile *profile;
 	const char *empty;
-	struct node *root;
 
 	if (!out)
 		return -EINVAL;
@@ -23,12 +23,10 @@ int prof_profile_new(struct prof_profile **out)
 	if (!profile)
 		return -ENOMEM;
 	empty = profile_intern(profile, "");
-	root = array_push(&profile->nodes);
-	if (!empty || !root) {
+	if (!empty || !array_append(&profile->nodes, root)) {
 		prof_profile_free(profile);
 		return -ENOMEM;
 	}
-	*root = (struct node){ .parent = PROF_NONE, .frame = PROF_NONE };
 	profile->run = (struct run){
 		.backend = empty, .command = empty, .host = empty, .rank = PROF_NONE
 	};

@@ -88,15 +88,11 @@ int profile_fold_thread(struct prof_profile *profile, uint32_t from, uint32_t in
 int profile_add_trace(struct prof_profile *profile, uint32_t thread, uint64_t time_ns,
 		      uint32_t node)
 {
-	struct trace_point *point;
+	struct trace_point point = { time_ns, node };
 
 	if (!profile_has_thread(profile, thread) || node >= profile->nodes.count)
 		return -EINVAL;
-	point = array_push(&profile->threads.items[thread].trace);
-	if (!point)
-		return -ENOMEM;
-	*point = (struct trace_point){ time_ns, node };
-	return 0;
+	return array_append(&profile->threads.items[thread].trace, point) ? 0 : -ENOMEM;
 }
 
 uint32_t prof_profile_nr_threads(const struct prof_profile *profile)

@@ -59,9 +59,8 @@ static int list_read(struct list *list, const char *text, const char *what, stru
 		word = trim(word);
 		if (!*word)
 			continue;
-		if (!array_extend(&list->entries, list->entries.count + 1))
+		if (!array_append(&list->entries, read_item(word)))
 			return fail_nomem(err);
-		list->entries.items[list->entries.count - 1] = read_item(word);
 	}
 	return list->entries.count ? 0 : fail(err, -EINVAL, "the list of %s is empty", what);
 }

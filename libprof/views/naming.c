@@ -84,9 +84,8 @@ static int enter_function(struct namer *namer, struct view_function function, ui
 		return 0;
 	*id = view->functions.count;
 	if (!adopt(view, &function.name) || !adopt(view, &function.module) ||
-	    !adopt(view, &function.file) || !array_extend(&view->functions, (size_t)*id + 1))
+	    !adopt(view, &function.file) || !array_append(&view->functions, function))
 		return -ENOMEM;
-	view->functions.items[*id] = function;
 	return map_put(&view->function_ids, function.key, *id);
 }
 
@@ -186,10 +185,9 @@ int view_name_tree(struct view *view, const struct view_opts *opts)
 	int ret = -ENOMEM;
 
 	namer.chain_of = calloc(view->profile->frames.count + 1, sizeof(*namer.chain_of));
-	if (namer.chain_of && array_extend(&namer.chains, 1) && array_extend(&view->functions, 1)) {
-		view->functions.items[0] = root;
+	if (namer.chain_of && array_extend(&namer.chains, 1) &&
+	    array_append(&view->functions, root))
 		ret = view_plant(view, KEY_TOP_DOWN);
-	}
 	find_live_nodes(view);
 	for (uint32_t node = 1; !ret && node < view->profile->nodes.count; node++)
 		if (view->node_of[node] != PROF_NONE)

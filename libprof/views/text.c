@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "views/text.h"
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/util.h"
 
 static bool is_harmless(uint32_t code)
 {
@@ -15,7 +15,7 @@ static bool is_harmless(uint32_t code)
 		{ 0xd800, 0xdfff }, { 0xfffe, 0xffff }, /* not characters */
 	};
 
-	for (size_t i = 0; i < sizeof(harmful) / sizeof(*harmful) && code >= harmful[i][0]; i++)
+	for (size_t i = 0; i < ARRAY_SIZE(harmful) && code >= harmful[i][0]; i++)
 		if (code <= harmful[i][1])
 			return false;
 	return code <= 0x10ffff;

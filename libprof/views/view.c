@@ -8,17 +8,16 @@
 
 int view_plant(struct view *view, uint64_t key)
 {
-	memset(&view->nodes, 0, sizeof(view->nodes));
-	map_free(&view->children);
-	if (!array_extend(&view->nodes, 1))
-		return -ENOMEM;
-	view->nodes.items[0] = (struct view_node){
+	const struct view_node root = {
 		.parent = PROF_NONE,
 		.first_child = PROF_NONE,
 		.next_sibling = PROF_NONE,
 		.key = key,
 	};
-	return 0;
+
+	memset(&view->nodes, 0, sizeof(view->nodes));
+	map_free(&view->children);
+	return array_append(&view->nodes, root) ? 0 : -ENOMEM;
 }
 
 int view_child(struct view *view, uint32_t parent, uint32_t function, bool inlined, uint32_t *node)

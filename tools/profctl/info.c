@@ -36,19 +36,6 @@ static int by_falling_samples(const void *left, const void *right)
 	return (a->module > b->module) - (a->module < b->module);
 }
 
-struct hex {
-	char text[2 * BUILD_ID_MAX + 1];
-};
-
-static struct hex build_id_of(const struct module *module)
-{
-	struct hex hex = { "" };
-
-	for (size_t i = 0; i < module->build_id_size; i++)
-		snprintf(hex.text + 2 * i, 3, "%02x", module->build_id[i]);
-	return hex;
-}
-
 static void print_partials(const struct prof_profile *profile)
 {
 	struct map cured = { 0 };
@@ -104,9 +91,10 @@ static void print_modules(const struct prof_profile *profile, size_t most)
 	puts("\nModules:");
 	for (size_t i = 0; i < MIN(profile->modules.count, most); i++) {
 		const struct module *module = &profile->modules.items[i];
+		char build_id[BUILD_ID_TEXT_SIZE];
 
-		printf("  %-40s  ",
-		       module->build_id_size ? build_id_of(module).text : "(no build id)");
+		build_id_text(module->build_id, module->build_id_size, build_id);
+		printf("  %-40s  ", *build_id ? build_id : "(no build id)");
 		text_write(stdout, module->path);
 		putchar('\n');
 	}
@@ -190,6 +178,14 @@ static json_t *thread_json(const struct thread *thread)
 			 (json_int_t)thread->members);
 }
 
+static json_t *module_json(const struct module *module)
+{
+	char build_id[BUILD_ID_TEXT_SIZE];
+
+	build_id_text(module->build_id, module->build_id_size, build_id);
+	return json_pack("{so ss}", "path", stat_json_text(module->path), "build_id", build_id);
+}
+
 static json_t *profile_json(const struct view *view)
 {
 	const struct prof_profile *profile = view->profile;
@@ -208,8 +204,7 @@ static json_t *profile_json(const struct view *view)
 	array_for_each(thread, &profile->threads)
 		list_append(&threads, thread_json(thread));
 	array_for_each(module, &profile->modules)
-		list_append(&modules, json_pack("{so ss}", "path", stat_json_text(module->path),
-						"build_id", build_id_of(module).text));
+		list_append(&modules, module_json(module));
 	/* clang-format off */
 	return json_pack("{so sI sI sI sI sI so so so so so so sI sI sI sI so so}",
 			 "backend", stat_json_text(run->backend),
