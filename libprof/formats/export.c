@@ -88,9 +88,10 @@ static int export_to(const struct prof_profile *profile, const struct prof_expor
 		return fail_nomem(err);
 	ret = export_job_init(&job, profile, format, &opts, err);
 	callers = uselocale(plain);
-	if (!ret)
-		ret = path ? write_path(&job, format, path, err) :
-			     write_stream(&job, format, stream, err);
+	if (!ret && path)
+		ret = write_path(&job, format, path, err);
+	else if (!ret)
+		ret = write_stream(&job, format, stream, err);
 	uselocale(callers);
 	freelocale(plain);
 	export_job_release(&job);

@@ -145,9 +145,11 @@ static int add_named_metrics(struct export_job *job, const char *const *names,
 	uint32_t id;
 	int ret = 0;
 
-	for (; !ret && *names; names++)
-		ret = metrics_lookup(&job->profile->metrics, *names, &id, err) ?:
-			      add_metric(job, id, err);
+	for (; !ret && *names; names++) {
+		ret = metrics_lookup(&job->profile->metrics, *names, &id, err);
+		if (!ret)
+			ret = add_metric(job, id, err);
+	}
 	return ret;
 }
 
@@ -260,9 +262,12 @@ int export_job_init(struct export_job *job, const struct prof_profile *profile,
 		.no_inline = opts->flags & PROF_EXPORT_NO_INLINE,
 	};
 	comment_on_quality(job);
-	ret = named ? add_named_metrics(job, opts->metrics, err) :
-		      add_default_metrics(job, format, err);
-	ret = ret ?: build_view(job, format, opts, err);
+	if (named)
+		ret = add_named_metrics(job, opts->metrics, err);
+	else
+		ret = add_default_metrics(job, format, err);
+	if (!ret)
+		ret = build_view(job, format, opts, err);
 	if (!ret && format->sums_only)
 		ret = keep_sums(job, named, err);
 	return ret;

@@ -51,7 +51,9 @@ static int module_at(struct flattener *state, enum place place, uint32_t id, con
 	if (known != MAP_ABSENT)
 		return (int)known;
 	module = prof_flat_add_module(state->flat, &desc);
-	return module < 0 ? module : map_put(&state->modules, key, module) ?: module;
+	if (module >= 0 && map_put(&state->modules, key, module))
+		return -ENOMEM;
+	return module;
 }
 
 static int add_mapped_modules(struct flattener *state)

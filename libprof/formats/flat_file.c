@@ -64,8 +64,11 @@ static int read_event(struct reader *reader, bool first_module, uint32_t id)
 	const struct prof_flat_event *known;
 	int ret;
 
-	ret = read_string(reader, reader->text[0]) ?: read_string(reader, reader->text[1]);
-	ret = ret ?: read_field(reader, &event.period);
+	ret = read_string(reader, reader->text[0]);
+	if (!ret)
+		ret = read_string(reader, reader->text[1]);
+	if (!ret)
+		ret = read_field(reader, &event.period);
 	if (ret)
 		return ret;
 	if (!*event.name || !event.period)
@@ -105,8 +108,11 @@ static int read_module(struct reader *reader, bool first)
 	uint32_t nr_events;
 	int ret;
 
-	ret = read_string(reader, reader->text[0]) ?: read_field(reader, &desc.load_address);
-	ret = ret ?: read_field(reader, &nr_events);
+	ret = read_string(reader, reader->text[0]);
+	if (!ret)
+		ret = read_field(reader, &desc.load_address);
+	if (!ret)
+		ret = read_field(reader, &nr_events);
 	if (ret)
 		return ret;
 	if (!first && nr_events != reader->flat->events.count)

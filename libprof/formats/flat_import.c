@@ -93,10 +93,13 @@ static int add_entry(struct importer *state, uint32_t node, uint32_t module, uin
 		.variance = (double)samples * period * period,
 		.samples = samples,
 	};
+	int ret;
 
 	profile->quality.samples += samples;
-	return profile_count_partial(profile, PROF_PARTIAL_NOT_RECORDED, module, samples) ?:
-		       profile_add_weight(profile, state->thread, node, metric, weight);
+	ret = profile_count_partial(profile, PROF_PARTIAL_NOT_RECORDED, module, samples);
+	if (ret)
+		return ret;
+	return profile_add_weight(profile, state->thread, node, metric, weight);
 }
 
 static int add_module(struct importer *state, const struct flat_module *from)

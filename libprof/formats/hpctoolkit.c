@@ -166,8 +166,9 @@ static int write_hpctoolkit(struct export_job *job, const char *path, struct pro
 	snprintf(work, sizeof(work), "%s.XXXXXX", target);
 	if (!mkdtemp(work))
 		return fail_errno(err, -errno, "cannot write '%s'", path);
-	ret = write_database(job, join(fresh, work, "new")) ?:
-		      replace(fresh, target, join(aside, work, "old"));
+	ret = write_database(job, join(fresh, work, "new"));
+	if (!ret)
+		ret = replace(fresh, target, join(aside, work, "old"));
 	if (ret)
 		remove_database(fresh);
 	rmdir(work);

@@ -80,9 +80,9 @@ static int function_of(struct hpc_tree *tree, const struct prof_symbol *symbol, 
 	id = strtab_add(&tree->keys, key);
 	if (name < 0 || file < 0 || id < 0)
 		return -ENOMEM;
-	return (size_t)id < tree->functions.count || array_append(&tree->functions, function) ?
-		       id :
-		       -ENOMEM;
+	if ((size_t)id >= tree->functions.count && !array_append(&tree->functions, function))
+		return -ENOMEM;
+	return id;
 }
 
 static int line_in(struct hpc_tree *tree, uint32_t parent, const struct prof_symbol *symbol)
@@ -160,8 +160,9 @@ int hpc_tree_init(struct hpc_tree *tree, struct export_job *job)
 {
 	*tree = (struct hpc_tree){ .job = job };
 	/* Hatchet reads nothing unless the main thread's entry point is there. */
-	return array_extend(&tree->contexts, 1) && entry_point(tree, HPC_MAIN_THREAD) > 0 ? 0 :
-											    -ENOMEM;
+	if (!array_extend(&tree->contexts, 1) || entry_point(tree, HPC_MAIN_THREAD) < 0)
+		return -ENOMEM;
+	return 0;
 }
 
 void hpc_tree_release(struct hpc_tree *tree)

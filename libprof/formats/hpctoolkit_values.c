@@ -134,9 +134,11 @@ static int compare_by_context(const void *left, const void *right)
 {
 	const struct hpc_value *a = left, *b = right;
 
-	return compare_ids(a->context, b->context)	 ?:
-		       compare_ids(a->metric, b->metric) ?:
-							   compare_ids(a->profile, b->profile);
+	if (a->context != b->context)
+		return compare_ids(a->context, b->context);
+	if (a->metric != b->metric)
+		return compare_ids(a->metric, b->metric);
+	return compare_ids(a->profile, b->profile);
 }
 
 static int compare_by_profile(const void *left, const void *right)

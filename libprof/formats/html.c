@@ -94,8 +94,12 @@ static json_t *describe_formula(struct writer *writer, const char *definition, j
 static json_t *describe_metric(struct writer *writer, const struct export_metric *metric)
 {
 	const struct counter_record *counter = view_counter(writer->job->view, metric->id);
+	struct view_value total = view_value(writer->job->view, 0, metric->id, VIEW_INCLUSIVE);
 	const struct prof_metric_desc *desc = metric->desc;
+	const char *unit = desc->format == PROF_FORMAT_ADDRESS ? "address" : metric->unit;
+	const char *description = metric->description;
 	json_t *columns = json_array(), *program = NULL;
+	bool adds_up = metric_adds_up(desc);
 	double share = NAN;
 
 	if (desc->formula)
@@ -104,16 +108,20 @@ static json_t *describe_metric(struct writer *writer, const struct export_metric
 		export_append(writer->job, columns, column_of(writer, metric->id));
 	if (counter && counter->enabled_ns)
 		share = (double)counter->running_ns / (double)counter->enabled_ns;
-	return json_pack(
-		"{s:s, s:s, s:o, s:b, s:b, s:b, s:o, s:o, s:o*}", "name", metric->name, "unit",
-		desc->format == PROF_FORMAT_ADDRESS ? "address" : metric->unit, "description",
-		text(writer->job, *metric->description ? metric->description :
-				  desc->formula	       ?:
-							 ""),
-		"additive", metric_adds_up(desc), "percent",
-		metric_adds_up(desc) && !(desc->flags & PROF_METRIC_NO_PERCENT), "measured",
-		view_value(writer->job->view, 0, metric->id, VIEW_INCLUSIVE).measured, "share",
-		number(share), "columns", columns, "program", program);
+	if (!*description && desc->formula)
+		description = desc->formula;
+	/* clang-format off */
+	return json_pack("{s:s, s:s, s:o, s:b, s:b, s:b, s:o, s:o, s:o*}",
+			 "name", metric->name,
+			 "unit", unit,
+			 "description", text(writer->job, description),
+			 "additive", adds_up,
+			 "percent", adds_up && !(desc->flags & PROF_METRIC_NO_PERCENT),
+			 "measured", total.measured,
+			 "share", number(share),
+			 "columns", columns,
+			 "program", program);
+	/* clang-format on */
 }
 
 static json_t *describe_metrics(struct writer *writer)
@@ -206,9 +214,9 @@ static void add_to_sum(struct sum *sum, const struct prof_metric_desc *desc,
 	} else {
 		sum->count++;
 	}
-	sum->value =
-		sum->used ? value_apply(PROF_FORMAT_REAL, metric_join_op(desc), sum->value, value) :
-			    value;
+	if (sum->used)
+		value = value_apply(PROF_FORMAT_REAL, metric_join_op(desc), sum->value, value);
+	sum->value = value;
 	sum->used = true;
 }
 

@@ -79,8 +79,9 @@ int native_encode(const struct prof_profile *profile, void **bytes, size_t *size
 	size_t message_size = 0;
 	int ret;
 
-	ret = native_pack(profile, &message, &message_size, err) ?:
-		      wrap(message, message_size, bytes, size, err);
+	ret = native_pack(profile, &message, &message_size, err);
+	if (!ret)
+		ret = wrap(message, message_size, bytes, size, err);
 	free(message);
 	return ret;
 }
@@ -193,8 +194,10 @@ int native_decode(const void *bytes, size_t size, struct prof_profile **out, str
 	if (!message)
 		return fail_nomem(err);
 	unpacked = ZSTD_decompress(message, message_size, file + start, size - start);
-	ret = ZSTD_isError(unpacked) ? zstd_failure(unpacked, err) :
-				       native_unpack(message, unpacked, out, err);
+	if (ZSTD_isError(unpacked))
+		ret = zstd_failure(unpacked, err);
+	else
+		ret = native_unpack(message, unpacked, out, err);
 	free(message);
 	return ret;
 }

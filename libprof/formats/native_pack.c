@@ -163,8 +163,10 @@ static void pack_frames(struct packer *packer, Pmuprof__Frames *out)
 		const struct frame *frame = &profile->frames.items[i];
 
 		out->module[i] = frame->module + 1;
-		out->address[i] = frame->module == PROF_NONE ? string_id(packer, frame->marker) :
-							       frame->address;
+		if (frame->module == PROF_NONE)
+			out->address[i] = string_id(packer, frame->marker);
+		else
+			out->address[i] = frame->address;
 		out->symbols[i] = frame->nr_symbols;
 		for (uint32_t depth = 0; depth < frame->nr_symbols; depth++, row++) {
 			const struct prof_symbol *symbol =

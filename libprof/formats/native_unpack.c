@@ -384,9 +384,10 @@ int native_unpack(const void *message, size_t size, struct prof_profile **out,
 	int ret;
 
 	*out = NULL;
+	if (!top && exhausted)
+		return fail_nomem(err);
 	if (!top)
-		return exhausted ? fail_nomem(err) :
-				   fail(err, -EBADMSG, "the profile is damaged: it does not parse");
+		return fail(err, -EBADMSG, "the profile is damaged: it does not parse");
 	unpacker.strings = calloc(top->n_strings + 1, sizeof(*unpacker.strings));
 	unpacker.metrics = calloc(top->n_metrics + 1, sizeof(*unpacker.metrics));
 	if (!unpacker.strings || !unpacker.metrics || prof_profile_new(&unpacker.profile))

@@ -61,9 +61,9 @@ static void append(ProtobufCBuffer *sink, size_t size, const uint8_t *bytes)
 /* The job's own table becomes the profile's, one place further on: pprof wants "" first. */
 static int64_t text_id(struct writer *writer, const char *text)
 {
-	return *text ? strtab_find(&writer->job->strings, export_text(writer->job, "%s", text)) +
-			       1 :
-		       0;
+	if (!*text)
+		return 0;
+	return strtab_find(&writer->job->strings, export_text(writer->job, "%s", text)) + 1;
 }
 
 static Pprof__ValueType value_type(struct writer *writer, const struct export_metric *metric)
@@ -178,6 +178,7 @@ static int gather_values(struct writer *writer, uint32_t thread)
 
 		while (export_next(&at)) {
 			size_t row = map_get(&writer->rows, at.node);
+			union prof_value value = at.set.values[0];
 
 			if (row == MAP_ABSENT) {
 				row = writer->nodes.count;
@@ -186,10 +187,9 @@ static int gather_values(struct writer *writer, uint32_t thread)
 				    !array_extend(&writer->values, (row + 1) * columns))
 					return -ENOMEM;
 			}
-			writer->values.items[row * columns + column] =
-				at.format == PROF_FORMAT_INTEGER ?
-					at.set.values[0].integer :
-					value_from_double(PROF_FORMAT_INTEGER, at.value).integer;
+			if (at.format != PROF_FORMAT_INTEGER)
+				value = value_from_double(PROF_FORMAT_INTEGER, at.value);
+			writer->values.items[row * columns + column] = value.integer;
 		}
 	}
 	return 0;

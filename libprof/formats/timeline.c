@@ -63,8 +63,9 @@ int timeline_build(struct timeline *timeline, const struct export_job *job, uint
 	timeline->points.count = 0;
 	if (!count || !view->threads[thread])
 		return 0;
-	samples = array_reserve(&timeline->points, 2 * count) ? calloc(count, sizeof(*samples)) :
-								NULL;
+	if (!array_reserve(&timeline->points, 2 * count))
+		return -ENOMEM;
+	samples = calloc(count, sizeof(*samples));
 	if (!samples)
 		return -ENOMEM;
 	memcpy(samples, traced->trace.items, count * sizeof(*samples));

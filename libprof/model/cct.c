@@ -145,22 +145,28 @@ int prof_profile_child(struct prof_profile *profile, uint32_t parent, uint32_t m
 		       uint64_t address, uint32_t *node)
 {
 	uint32_t frame;
+	int ret;
 
 	if (!profile || !node || parent >= profile->nodes.count)
 		return -EINVAL;
-	return profile_frame(profile, module, address, &frame) ?:
-		       profile_node(profile, parent, frame, node);
+	ret = profile_frame(profile, module, address, &frame);
+	if (ret)
+		return ret;
+	return profile_node(profile, parent, frame, node);
 }
 
 int prof_profile_marker(struct prof_profile *profile, uint32_t parent, const char *name,
 			uint32_t *node)
 {
 	uint32_t frame;
+	int ret;
 
 	if (!profile || !name || !node || parent >= profile->nodes.count)
 		return -EINVAL;
-	return profile_marker_frame(profile, name, &frame) ?:
-		       profile_node(profile, parent, frame, node);
+	ret = profile_marker_frame(profile, name, &frame);
+	if (ret)
+		return ret;
+	return profile_node(profile, parent, frame, node);
 }
 
 int profile_set_interned_symbols(struct prof_profile *profile, uint32_t frame,

@@ -178,10 +178,10 @@ static int join_quality(struct joiner *joiner)
 	array_for_each(partial, &joiner->from->partials) {
 		uint32_t module = partial->module;
 
+		if (module != PROF_NONE)
+			module = joiner->modules[module];
 		if (!ret)
-			ret = profile_count_partial(joiner->into, partial->reason,
-						    module == PROF_NONE ? module :
-									  joiner->modules[module],
+			ret = profile_count_partial(joiner->into, partial->reason, module,
 						    partial->samples);
 	}
 	return ret;
@@ -206,11 +206,18 @@ int profile_join(struct prof_profile *into, const struct prof_profile *from, enu
 	joiner.frames = joiner.nodes + from->nodes.count;
 	joiner.modules = joiner.frames + from->frames.count;
 
-	ret = join_metrics(&joiner) ?: join_modules(&joiner) ?: join_tree(&joiner);
+	ret = join_metrics(&joiner);
+	if (!ret)
+		ret = join_modules(&joiner);
+	if (!ret)
+		ret = join_tree(&joiner);
 	for (uint32_t thread = 0; !ret && thread < from->threads.count; thread++)
 		if (profile_has_thread(from, thread))
 			ret = join_thread(&joiner, thread);
-	ret = ret ?: join_counters(&joiner, ALL_THREADS, &from->counters) ?: join_quality(&joiner);
+	if (!ret)
+		ret = join_counters(&joiner, ALL_THREADS, &from->counters);
+	if (!ret)
+		ret = join_quality(&joiner);
 	free(ids);
 	if (ret == -E2BIG)
 		return fail(err, ret, "together the profiles are past a limit of the file format");

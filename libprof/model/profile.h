@@ -148,8 +148,7 @@ struct prof_profile {
 	struct quality quality;
 
 	ARRAY(struct module) modules;
-	ARRAY(struct frame)
-	frames; /* only ever appended to: symbols can resume at the last count */
+	ARRAY(struct frame) frames; /* only appended to, so that naming can resume */
 	ARRAY(struct prof_symbol) symbols;
 	ARRAY(struct node) nodes;
 	ARRAY(struct thread) threads;

@@ -50,10 +50,13 @@ const char *partial_reason_cure(uint32_t reason, const char *backend)
 int profile_partial_root(struct prof_profile *profile, uint32_t reason, uint32_t *node)
 {
 	char name[64];
+	int ret;
 
 	snprintf(name, sizeof(name), "[%s]", partial_reason_name(reason));
-	return prof_profile_marker(profile, PROF_ROOT, MARKER_PARTIAL, node) ?:
-		       prof_profile_marker(profile, *node, name, node);
+	ret = prof_profile_marker(profile, PROF_ROOT, MARKER_PARTIAL, node);
+	if (ret)
+		return ret;
+	return prof_profile_marker(profile, *node, name, node);
 }
 
 int profile_count_partial(struct prof_profile *profile, uint32_t reason, uint32_t module,

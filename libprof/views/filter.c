@@ -96,8 +96,9 @@ int view_select_threads(const struct prof_profile *profile, const struct view_fi
 	struct list names = { 0 }, ranks = { 0 };
 	int ret;
 
-	ret = list_read(&names, filter->threads, "threads", err) ?:
-		      list_read(&ranks, filter->ranks, "ranks", err);
+	ret = list_read(&names, filter->threads, "threads", err);
+	if (!ret)
+		ret = list_read(&ranks, filter->ranks, "ranks", err);
 	array_for_each(item, &ranks.entries)
 		if (!ret && !item->numeric)
 			ret = fail(err, -EINVAL, "'%s' is not a rank or a range such as 4-7",
@@ -179,8 +180,10 @@ static int select_by_pattern(struct view *view, const char *pattern, bool keep,
 	bool any = false;
 	int ret;
 
-	ret = frames && through ? find_paths(profile, pattern, frames, through, err) :
-				  fail_nomem(err);
+	if (frames && through)
+		ret = find_paths(profile, pattern, frames, through, err);
+	else
+		ret = fail_nomem(err);
 	for (size_t i = 0; !ret && i < profile->nodes.count; i++) {
 		view->kept[i] &= through[i] == keep;
 		any |= through[i];
@@ -210,8 +213,10 @@ static int select_by_module(struct view *view, const char *text, struct prof_err
 	for (size_t i = 1; !ret && i < profile->nodes.count; i++) {
 		const struct frame *frame = &profile->frames.items[profile->nodes.items[i].frame];
 
-		view->kept[i] = frame->module == PROF_NONE ? has_name(&list, frame->marker) :
-							     modules[frame->module];
+		if (frame->module == PROF_NONE)
+			view->kept[i] = has_name(&list, frame->marker);
+		else
+			view->kept[i] = modules[frame->module];
 		any |= view->kept[i];
 	}
 	list_free(&list);

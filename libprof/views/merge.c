@@ -7,6 +7,7 @@
 
 /* Notes with numbers in them differ from rank to rank, and must not grow with the job. */
 #define MAX_NOTES 16
+#define FURTHER_NOTES "the recordings have further notes"
 
 static struct spread spread_of(const struct view *view, uint32_t node, uint32_t metric,
 			       enum view_scope scope)
@@ -60,9 +61,12 @@ static int merge_spreads(struct prof_profile *into, const struct prof_profile *f
 {
 	int ret = 0;
 
-	if (!from->merged)
-		return measure_spreads(into, from, metric_map, VIEW_TOP_DOWN) ?:
-			       measure_spreads(into, from, metric_map, VIEW_FLAT);
+	if (!from->merged) {
+		ret = measure_spreads(into, from, metric_map, VIEW_TOP_DOWN);
+		if (!ret)
+			ret = measure_spreads(into, from, metric_map, VIEW_FLAT);
+		return ret;
+	}
 	for (uint32_t metric = 0; metric < from->spreads.count; metric++)
 		array_for_each(row, &from->spreads.items[metric].rows)
 			if (!ret && metric_map[metric] != PROF_NONE)
@@ -104,12 +108,10 @@ static int merge_notes(struct prof_profile *into, const struct prof_profile *fro
 				into, "some recordings did not measure %s; they count as 0", *name);
 	array_for_each(note, &from->notes) {
 		bool known = strtab_find(&into->strings, *note) >= 0;
+		bool fits = known || into->notes.count < MAX_NOTES;
 
 		if (!ret)
-			ret = profile_note(into, "%s",
-					   known || into->notes.count < MAX_NOTES ?
-						   *note :
-						   "the recordings have further notes");
+			ret = profile_note(into, "%s", fits ? *note : FURTHER_NOTES);
 	}
 	return ret;
 }

@@ -125,9 +125,9 @@ static int name_frame(struct namer *namer, uint32_t id)
 		if (namer->opts->join_clones)
 			function.name = original =
 				strndup(function.name, original_length(function.name));
-		ret = function.name ?
-			      enter_function(namer, function, &namer->chains.items[start + depth]) :
-			      -ENOMEM;
+		if (!function.name)
+			return -ENOMEM;
+		ret = enter_function(namer, function, &namer->chains.items[start + depth]);
 		free(original);
 	}
 	return ret;

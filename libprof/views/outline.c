@@ -99,9 +99,10 @@ static int find_candidates(struct outliner *outliner)
 		struct entry *entry = &entries[node];
 		struct entry *above = &entries[view->nodes.items[node].parent];
 
-		entry->weight =
-			fmax(entry->weight, opts->worth ? opts->worth(opts->data, node) :
-							  weigh(outliner, node, opts->scope));
+		if (opts->worth)
+			entry->weight = fmax(entry->weight, opts->worth(opts->data, node));
+		else
+			entry->weight = fmax(entry->weight, weigh(outliner, node, opts->scope));
 		above->weight = fmax(above->weight, entry->weight);
 		entry->place = PROF_NONE;
 		if (!entry->weight)
@@ -191,11 +192,10 @@ static void list_rows(struct outliner *outliner, size_t admitted)
 	outliner->admitted = admitted;
 	outliner->out->rows.count = 0;
 	for (;;) {
-		uint32_t next =
-			opts->max_depth && outliner->entries[node].depth >= opts->max_depth ?
-				PROF_NONE :
-				first_admitted(outliner, node);
+		uint32_t next = PROF_NONE;
 
+		if (!opts->max_depth || outliner->entries[node].depth < opts->max_depth)
+			next = first_admitted(outliner, node);
 		for (; next == PROF_NONE; node = nodes[node].parent) {
 			if (node == PROF_ROOT || opts->hot_path)
 				return;

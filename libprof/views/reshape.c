@@ -114,10 +114,14 @@ static int fold(struct view *view, const struct source *source)
 	struct walk walk = { PROF_ROOT, false };
 	int ret = folder.path && folder.steps ? 0 : -ENOMEM;
 
-	while (!ret && walk_step(source, &walk))
-		ret = walk.leaving ? fold_leave(view, &folder, walk.node) :
-				     fold_enter(view, &folder, source, walk.node);
-	ret = ret ?: view_extend_columns(view);
+	while (!ret && walk_step(source, &walk)) {
+		if (walk.leaving)
+			ret = fold_leave(view, &folder, walk.node);
+		else
+			ret = fold_enter(view, &folder, source, walk.node);
+	}
+	if (!ret)
+		ret = view_extend_columns(view);
 	if (!ret) {
 		for (uint32_t id = 0; id < source->count; id++)
 			carry(view, folder.steps[id].node, source, id, VIEW_EXCLUSIVE);

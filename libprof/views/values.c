@@ -52,9 +52,11 @@ void cell_join(const struct prof_metric_desc *desc, struct cell *into, const str
 {
 	if (is_empty(from))
 		return;
-	into->value = is_empty(into) ? from->value :
-				       value_apply(desc->format, metric_join_op(desc), into->value,
-						   from->value);
+	if (is_empty(into))
+		into->value = from->value;
+	else
+		into->value =
+			value_apply(desc->format, metric_join_op(desc), into->value, from->value);
 	into->variance += from->variance;
 	into->count += from->count;
 }
@@ -207,14 +209,15 @@ static void add_intervals(const struct prof_metric_desc *desc, const struct view
 	bool anchored = column->counted && column->counter.measured && whole;
 	/* Slices are independent, so a context takes its part of the counter's variance. */
 	double rotation = anchored ? column->counter.variance * fabs(out->value / whole) : 0;
-	double own = cell->variance;
+	double own = cell->variance, sampling;
 
 	if (is_empty(cell) && column->whole.count)
 		own = column->whole.variance / (double)column->whole.count *
 		      (UNSEEN_SAMPLES / SIGMAS_95) * (UNSEEN_SAMPLES / SIGMAS_95);
-	out->ci95 = half_width(rotation + (anchored ? variance_in_whole(out->value / whole, own,
-									column->whole.variance) :
-						      own));
+	sampling = own;
+	if (anchored)
+		sampling = variance_in_whole(out->value / whole, own, column->whole.variance);
+	out->ci95 = half_width(rotation + sampling);
 	/* A counted total does not rest on its samples, however few they are. */
 	out->thin = own > 0 && cell->count < ENOUGH_SAMPLES &&
 		    !(anchored && column->total_known && cell == root);
@@ -290,9 +293,9 @@ struct view_value view_value(const struct view *view, uint32_t node, uint32_t me
 
 const struct counter_record *view_counter(const struct view *view, uint32_t metric)
 {
-	return metric < view->nr_columns && view->columns[metric].counted ?
-		       &view->columns[metric].counter :
-		       NULL;
+	if (metric >= view->nr_columns || !view->columns[metric].counted)
+		return NULL;
+	return &view->columns[metric].counter;
 }
 
 bool view_spread(const struct view *view, uint32_t node, uint32_t metric, enum view_scope scope,

@@ -125,11 +125,12 @@ struct sibling {
 static int by_falling_value(const void *left, const void *right)
 {
 	const struct sibling *a = left, *b = right;
+	int order;
 
 	if (a->value != b->value)
 		return a->value > b->value ? -1 : 1;
-	return strcmp(a->function->name, b->function->name) ?:
-		       strcmp(a->function->module, b->function->module);
+	order = strcmp(a->function->name, b->function->name);
+	return order ?: strcmp(a->function->module, b->function->module);
 }
 
 int view_sort_by(struct view *view, view_measure measure, const void *data)

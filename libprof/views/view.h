@@ -157,8 +157,7 @@ int view_select_threads(const struct prof_profile *profile, const struct view_fi
 
 #define FRAME_NAME_SIZE 280
 
-/* The raw name of a frame's function at inlining depth @depth; @buffer holds one that is made up.
- */
+/* The raw name of a frame's function at inlining depth @depth; @buffer holds a made-up one. */
 const char *frame_name(const struct prof_profile *profile, const struct frame *frame,
 		       uint32_t depth, char buffer[FRAME_NAME_SIZE]);
 

@@ -135,8 +135,9 @@ static int choose_rows(struct comparison *comparison)
 
 	if (!comparison->all && !comparison->as_json)
 		opts.max_rows = comparison->rows ?: OUTLINE_SCREEN_ROWS;
-	return view_sort_by(comparison->diff.view, size_of_change, comparison) ?:
-		       outline_build(comparison->diff.view, &opts, &comparison->outline);
+	if (view_sort_by(comparison->diff.view, size_of_change, comparison))
+		return -ENOMEM;
+	return outline_build(comparison->diff.view, &opts, &comparison->outline);
 }
 
 /* The innermost of the rows that grew past the threshold the most, or PROF_NONE. */

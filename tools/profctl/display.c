@@ -48,8 +48,9 @@ struct label duration_label(double ns)
 {
 	static const char *const units[] = { " ns", " us", " ms", " s", NULL };
 
-	return fabs(ns) < 999.5 * NS_PER_S ? scaled(ns, 1000, units) :
-					     label_of("%.0f s", ns / NS_PER_S);
+	if (fabs(ns) < 999.5 * NS_PER_S)
+		return scaled(ns, 1000, units);
+	return label_of("%.0f s", ns / NS_PER_S);
 }
 
 struct label amount_label(const struct prof_metric_desc *desc, double value)

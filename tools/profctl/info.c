@@ -143,9 +143,10 @@ static json_t *metric_json(const struct view *view, uint32_t metric)
 	const struct counter_record *counter = view_counter(view, metric);
 	json_t *value = json_null(), *record = json_null();
 
-	if (total.measured)
-		value = desc->format == PROF_FORMAT_REAL ? json_real(total.value) :
-							   json_integer(total.exact.integer);
+	if (total.measured && desc->format == PROF_FORMAT_REAL)
+		value = json_real(total.value);
+	else if (total.measured)
+		value = json_integer(total.exact.integer);
 	if (counter)
 		record = json_pack("{sI sI sI so?}", "raw", (json_int_t)counter->raw, "enabled_ns",
 				   (json_int_t)counter->enabled_ns, "running_ns",
@@ -162,11 +163,12 @@ static json_t *metric_json(const struct view *view, uint32_t metric)
 
 static json_t *partial_json(const struct prof_profile *profile, const struct partial_count *partial)
 {
+	json_t *module = json_null();
+
+	if (partial->module != PROF_NONE)
+		module = stat_json_text(profile->modules.items[partial->module].path);
 	return json_pack("{ss so sI ss}", "reason", partial_reason_name(partial->reason), "module",
-			 partial->module == PROF_NONE ?
-				 json_null() :
-				 stat_json_text(profile->modules.items[partial->module].path),
-			 "samples", (json_int_t)partial->samples, "cure",
+			 module, "samples", (json_int_t)partial->samples, "cure",
 			 partial_reason_cure(partial->reason, profile->run.backend));
 }
 

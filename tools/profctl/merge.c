@@ -224,9 +224,11 @@ int merge_command(int argc, char **argv, const struct merge_team *team)
 			return team->rank ? EXIT_SUCCESS : EXIT_USAGE;
 		}
 	}
-	if (!merger.output || optind == argc)
-		return team->rank ? EXIT_SUCCESS :
-				    cli_usage_error("merge needs -o OUT and at least one profile");
+	if (!merger.output || optind == argc) {
+		if (team->rank)
+			return EXIT_SUCCESS;
+		return cli_usage_error("merge needs -o OUT and at least one profile");
+	}
 	status = merge(&merger, argv + optind);
 	array_for_each(path, &merger.inputs)
 		free(*path);

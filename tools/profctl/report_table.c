@@ -64,9 +64,11 @@ static int print_cells(struct table *table, uint32_t node)
 		uint32_t metric = opts->metrics[i / table->nr_scopes];
 		enum view_scope scope = table->scopes[i % table->nr_scopes];
 
-		used += node != PROF_ROOT ? print_cell(table, node, metric, scope) :
-					    printf("%*s ", width_of(table, metric, scope),
-						   title_of(table, metric, scope).text);
+		if (node != PROF_ROOT)
+			used += print_cell(table, node, metric, scope);
+		else
+			used += printf("%*s ", width_of(table, metric, scope),
+				       title_of(table, metric, scope).text);
 	}
 	if (table->report->ranks && node != PROF_ROOT)
 		used += print_spread(table, node);
@@ -88,8 +90,8 @@ void report_table(const struct report *report, const struct view *view,
 	};
 	int width = print_cells(&table, PROF_ROOT);
 
-	puts(report->outline.shape == VIEW_BOTTOM_UP ? "  function, then its callers" :
-						       "  function");
+	printf("  function%s\n",
+	       report->outline.shape == VIEW_BOTTOM_UP ? ", then its callers" : "");
 	array_for_each(row, &outline->rows) {
 		if (row->node == PROF_NONE)
 			print_gap(row, width);

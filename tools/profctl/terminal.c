@@ -113,8 +113,9 @@ int print_value(const struct terminal *terminal, const struct prof_metric_desc *
 
 static int print_indent(uint32_t depth)
 {
-	return depth <= MAX_INDENT ? printf("  %*s", 2 * (int)depth, "") :
-				     printf("  %*s[%u] ", 2 * MAX_INDENT, "", depth);
+	if (depth <= MAX_INDENT)
+		return printf("  %*s", 2 * (int)depth, "");
+	return printf("  %*s[%u] ", 2 * MAX_INDENT, "", depth);
 }
 
 void print_gap(const struct outline_row *row, int width)

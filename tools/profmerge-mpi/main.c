@@ -61,8 +61,9 @@ static int receive_part(struct merge_part *part, int peer, struct prof_error *er
 	free(bytes);
 	ret = ret ?: merge_add(part->profile, profile, part->summary, &cause);
 	prof_profile_free(profile);
-	return ret ? fail(err, ret, "cannot merge the part of rank %d: %s", peer, cause.message) :
-		     0;
+	if (ret)
+		return fail(err, ret, "cannot merge the part of rank %d: %s", peer, cause.message);
+	return 0;
 }
 
 /* A binomial tree. A rank only ever appends its right neighbours, which keeps the order. */
