@@ -128,11 +128,13 @@ struct hpc_values {
 	ARRAY(uint32_t) threads; /* by profile less 1 */
 };
 
-/* Adds the contexts that it needs to @tree, and so does hpc_write_traces(). */
+/* Adds the contexts that it needs to @tree. */
 int hpc_gather_values(struct hpc_values *values, struct hpc_tree *tree);
-int hpc_write_traces(const struct hpc_values *values, struct hpc_tree *tree, FILE *out);
 /* In this order: the first sorts the values for the second, which adds the summary to them. */
 int hpc_write_contexts(struct hpc_values *values, const struct hpc_tree *tree, FILE *out);
 int hpc_write_profiles(struct hpc_values *values, const struct hpc_tree *tree, FILE *out);
+
+/* hpctoolkit_trace.c: this too adds contexts to @tree. */
+int hpc_write_traces(const struct hpc_values *values, struct hpc_tree *tree, FILE *out);
 
 #endif
