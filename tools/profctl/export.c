@@ -76,8 +76,10 @@ static int export_file(const char *input, const char *output, const struct expor
 		return cli_usage_error("the export would replace the profile '%s' itself", input);
 	if (prof_profile_open(input, &profile, &err))
 		return cli_fail(&err);
-	ret = output ? prof_export(profile, opts, output, &err) :
-		       prof_export_stream(profile, opts, stdout, &err);
+	if (output)
+		ret = prof_export(profile, opts, output, &err);
+	else
+		ret = prof_export_stream(profile, opts, stdout, &err);
 	prof_profile_free(profile);
 	return ret ? cli_fail(&err) : EXIT_SUCCESS;
 }
