@@ -19,12 +19,11 @@
 		enrolled_;                                             \
 	})
 
-const char *build_id_text(const uint8_t *build_id, size_t size, char text[BUILD_ID_TEXT_SIZE])
+void build_id_text(const uint8_t *build_id, size_t size, char text[BUILD_ID_TEXT_SIZE])
 {
 	*text = '\0';
 	for (size_t i = 0; i < size; i++)
 		snprintf(text + 2 * i, 3, "%02x", build_id[i]);
-	return text;
 }
 
 int prof_profile_module(struct prof_profile *profile, const char *path, const void *build_id,

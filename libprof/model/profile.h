@@ -182,8 +182,8 @@ static inline bool profile_has_thread(const struct prof_profile *profile, uint32
 
 #define BUILD_ID_TEXT_SIZE (2 * BUILD_ID_MAX + 1)
 
-/* Writes at most BUILD_ID_MAX bytes in hexadecimal, and returns @text. */
-const char *build_id_text(const uint8_t *build_id, size_t size, char text[BUILD_ID_TEXT_SIZE]);
+/* Writes at most BUILD_ID_MAX bytes in hexadecimal. */
+void build_id_text(const uint8_t *build_id, size_t size, char text[BUILD_ID_TEXT_SIZE]);
 
 /* Keeps one mapping for each ELF address, the first seen, however many processes load it. */
 int profile_add_mapping(struct prof_profile *profile, uint32_t module,
