@@ -1,93 +1,35 @@
 // SPDX-License-Identifier: MIT
 /* Chooses the metrics and the part of a profile to export, and hands them to a writer. */
 #include <inttypes.h>
-#include <stdarg.h>
 
 #include "base/error.h"
 #include "formats/export.h"
-#include "views/text.h"
 
-const char *export_text(struct export_job *job, const char *format, ...)
-{
-	char *raw, *clean = NULL;
-	va_list args;
-	int id;
-
-	va_start(args, format);
-	if (vasprintf(&raw, format, args) >= 0) {
-		clean = text_sanitize(raw);
-		free(raw);
-	}
-	va_end(args);
-	id = clean ? strtab_add(&job->strings, clean) : -ENOMEM;
-	free(clean);
-	job->out_of_memory |= id < 0;
-	return id < 0 ? "" : strtab_get(&job->strings, id);
-}
-
-/* "<" is escaped so that no string can end an HTML script element, or open a comment in it. */
-static int write_json_bytes(const char *bytes, size_t size, void *out)
-{
-	for (const char *end = bytes + size, *angle; bytes < end; bytes = angle + 1) {
-		angle = memchr(bytes, '<', end - bytes);
-		fwrite(bytes, 1, (angle ?: end) - bytes, out);
-		if (!angle)
-			break;
-		fputs("\\u003c", out);
-	}
-	return 0;
-}
-
-void export_json(struct export_job *job, FILE *out, json_t *value)
-{
-	job->out_of_memory |= json_dump_callback(value, write_json_bytes, out,
-						 JSON_COMPACT | JSON_ENCODE_ANY) != 0;
-	json_decref(value);
-}
-
-void export_append(struct export_job *job, json_t *array, json_t *value)
-{
-	job->out_of_memory |= json_array_append_new(array, value) != 0;
-}
-
-const char *export_title(struct export_job *job)
-{
-	const char *command = job->profile->run.command;
-
-	return export_text(job, "%s", *command ? command : "profile");
-}
-
-const char *export_thread_label(struct export_job *job, uint32_t thread)
-{
-	const struct thread *of = &job->profile->threads.items[thread];
-	char rank[32] = "", id[32] = "";
-
-	if (of->rank != PROF_NONE)
-		snprintf(rank, sizeof(rank), "rank %u: ", of->rank);
-	if (of->members > 1)
-		snprintf(id, sizeof(id), " (%u threads)", of->members);
-	else if (of->tid)
-		snprintf(id, sizeof(id), " (%u)", of->tid);
-	return export_text(job, "%s%s%s", rank, *of->name ? of->name : "thread", id);
-}
-
-uint32_t export_symbols(const struct export_job *job, uint32_t node, struct prof_symbol *spare,
-			const struct prof_symbol **symbols)
+uint32_t export_nr_symbols(const struct export_job *job, uint32_t node)
 {
 	const struct prof_profile *profile = job->profile;
-	const struct frame *frame =
-		node == PROF_ROOT ? NULL : &profile->frames.items[profile->nodes.items[node].frame];
 
-	if (frame && frame->nr_symbols) {
-		*symbols = &profile->symbols.items[frame->first_symbol];
-		return job->no_inline ? 1 : frame->nr_symbols;
+	if (node == PROF_ROOT || job->no_inline)
+		return 1;
+	return MAX(profile->frames.items[profile->nodes.items[node].frame].nr_symbols, 1);
+}
+
+struct prof_symbol export_symbol(struct export_job *job, uint32_t node, uint32_t depth)
+{
+	const struct prof_profile *profile = job->profile;
+	struct prof_symbol symbol = { .file = "" };
+	char buffer[FRAME_NAME_SIZE];
+	const struct frame *frame;
+
+	if (node == PROF_ROOT) {
+		symbol.function = view_function(job->view, PROF_ROOT)->name;
+		return symbol;
 	}
-	*spare = (struct prof_symbol){
-		.function = view_function(job->view, job->view->node_of[node])->name,
-		.file = "",
-	};
-	*symbols = spare;
-	return 1;
+	frame = &profile->frames.items[profile->nodes.items[node].frame];
+	if (frame->nr_symbols)
+		symbol = profile->symbols.items[frame->first_symbol + depth];
+	symbol.function = export_text(job, "%s", frame_name(profile, frame, depth, buffer));
+	return symbol;
 }
 
 struct export_cursor export_values(const struct export_job *job, uint32_t thread, uint32_t metric)
@@ -117,23 +59,18 @@ static int add_metric(struct export_job *job, uint32_t id, struct prof_error *er
 {
 	const struct prof_metric_desc *desc = profile_metric(job->profile, id);
 	uint32_t occurrence = metrics_occurrence(&job->profile->metrics, id);
-	struct export_metric *metric;
+	struct export_metric metric = { .id = id, .desc = desc };
 
 	array_for_each(chosen, &job->metrics)
 		if (chosen->id == id)
 			return 0;
-	metric = array_push(&job->metrics);
-	if (!metric)
-		return fail_nomem(err);
-	*metric = (struct export_metric){
-		.id = id,
-		.desc = desc,
-		.name = occurrence > 1 ? export_text(job, "%s#%u", desc->name, occurrence) :
-					 export_text(job, "%s", desc->name),
-		.unit = export_text(job, "%s", desc->unit ?: ""),
-		.description = export_text(job, "%s", desc->description ?: ""),
-	};
-	return 0;
+	if (occurrence > 1)
+		metric.name = export_text(job, "%s#%u", desc->name, occurrence);
+	else
+		metric.name = export_text(job, "%s", desc->name);
+	metric.unit = export_text(job, "%s", desc->unit ?: "");
+	metric.description = export_text(job, "%s", desc->description ?: "");
+	return array_append(&job->metrics, metric) ? 0 : fail_nomem(err);
 }
 
 static int add_named_metrics(struct export_job *job, const char *const *names,
@@ -142,9 +79,11 @@ static int add_named_metrics(struct export_job *job, const char *const *names,
 	uint32_t id;
 	int ret = 0;
 
-	for (; !ret && *names; names++)
-		ret = metrics_lookup(&job->profile->metrics, *names, &id, err) ?:
-			      add_metric(job, id, err);
+	for (; !ret && *names; names++) {
+		ret = metrics_lookup(&job->profile->metrics, *names, &id, err);
+		if (!ret)
+			ret = add_metric(job, id, err);
+	}
 	return ret;
 }
 
@@ -257,9 +196,12 @@ int export_job_init(struct export_job *job, const struct prof_profile *profile,
 		.no_inline = opts->flags & PROF_EXPORT_NO_INLINE,
 	};
 	comment_on_quality(job);
-	ret = named ? add_named_metrics(job, opts->metrics, err) :
-		      add_default_metrics(job, format, err);
-	ret = ret ?: build_view(job, format, opts, err);
+	if (named)
+		ret = add_named_metrics(job, opts->metrics, err);
+	else
+		ret = add_default_metrics(job, format, err);
+	if (!ret)
+		ret = build_view(job, format, opts, err);
 	if (!ret && format->sums_only)
 		ret = keep_sums(job, named, err);
 	return ret;

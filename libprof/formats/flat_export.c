@@ -51,7 +51,9 @@ static int module_at(struct flattener *state, enum place place, uint32_t id, con
 	if (known != MAP_ABSENT)
 		return (int)known;
 	module = prof_flat_add_module(state->flat, &desc);
-	return module < 0 ? module : map_put(&state->modules, key, module) ?: module;
+	if (module >= 0 && map_put(&state->modules, key, module))
+		return -ENOMEM;
+	return module;
 }
 
 static int add_mapped_modules(struct flattener *state)
@@ -101,13 +103,14 @@ static int gather_costs(struct flattener *state, uint32_t metric)
 		struct export_cursor at = export_values(state->job, thread, metric);
 
 		while (export_next(&at)) {
-			struct cost *cost = array_push(&state->costs);
-			int module = cost ? locate(state, at.node, &cost->address) : -ENOMEM;
+			struct cost cost = { .value = at.value };
+			int module = locate(state, at.node, &cost.address);
 
 			if (module < 0)
 				return module;
-			cost->module = module;
-			cost->value = at.value;
+			cost.module = module;
+			if (!array_append(&state->costs, cost))
+				return -ENOMEM;
 		}
 	}
 	return 0;
@@ -203,7 +206,10 @@ int flat_from_profile(const struct prof_profile *profile, uint32_t flags, struct
 	struct export_job job;
 	int ret = export_job_init(&job, profile, &flat_format, &everything, err);
 
-	ret = ret ?: flatten(&job, flags, out, err);
+	if (!ret && job.out_of_memory)
+		ret = fail_nomem(err);
+	if (!ret)
+		ret = flatten(&job, flags, out, err);
 	export_job_release(&job);
 	return ret;
 }

@@ -80,9 +80,9 @@ static int function_of(struct hpc_tree *tree, const struct prof_symbol *symbol, 
 	id = strtab_add(&tree->keys, key);
 	if (name < 0 || file < 0 || id < 0)
 		return -ENOMEM;
-	return (size_t)id < tree->functions.count || array_append(&tree->functions, function) ?
-		       id :
-		       -ENOMEM;
+	if ((size_t)id >= tree->functions.count && !array_append(&tree->functions, function))
+		return -ENOMEM;
+	return id;
 }
 
 static int line_in(struct hpc_tree *tree, uint32_t parent, const struct prof_symbol *symbol)
@@ -102,18 +102,17 @@ static int add_node(struct hpc_tree *tree, int context, uint32_t node)
 {
 	const struct prof_profile *profile = tree->job->profile;
 	uint32_t module = profile->frames.items[profile->nodes.items[node].frame].module;
-	const struct prof_symbol *symbols;
-	struct prof_symbol spare;
-	uint32_t count = export_symbols(tree->job, node, &spare, &symbols);
+	uint32_t count = export_nr_symbols(tree->job, node);
 
 	for (uint32_t i = 0; context >= 0 && i < count; i++) {
-		int function = function_of(tree, &symbols[i], module);
+		struct prof_symbol symbol = export_symbol(tree->job, node, i);
+		int function = function_of(tree, &symbol, module);
 		struct hpc_context call = { i ? HPC_INLINED_CALL : HPC_CALL, context,
 					    .subject = function };
 
 		context = function < 0 ? function : child_of(tree, call, function);
 		if (context >= 0 && module != PROF_NONE)
-			context = line_in(tree, context, &symbols[i]);
+			context = line_in(tree, context, &symbol);
 	}
 	return context;
 }
@@ -161,8 +160,9 @@ int hpc_tree_init(struct hpc_tree *tree, struct export_job *job)
 {
 	*tree = (struct hpc_tree){ .job = job };
 	/* Hatchet reads nothing unless the main thread's entry point is there. */
-	return array_extend(&tree->contexts, 1) && entry_point(tree, HPC_MAIN_THREAD) > 0 ? 0 :
-											    -ENOMEM;
+	if (!array_extend(&tree->contexts, 1) || entry_point(tree, HPC_MAIN_THREAD) < 0)
+		return -ENOMEM;
+	return 0;
 }
 
 void hpc_tree_release(struct hpc_tree *tree)

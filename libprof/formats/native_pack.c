@@ -56,16 +56,17 @@ static void *allocate_messages(struct packer *packer, const ProtobufCMessageDesc
 static uint32_t string_id(struct packer *packer, const char *text)
 {
 	uint32_t id = text && *text ? map_get(&packer->string_ids, (uintptr_t)text) : 0;
+	ProtobufCBinaryData bytes;
 
 	if (id != MAP_ABSENT)
 		return id;
 	id = packer->strings.count;
-	if (!array_extend(&packer->strings, (size_t)id + 1) ||
+	bytes = (ProtobufCBinaryData){ strlen(text), (uint8_t *)text };
+	if (!array_append(&packer->strings, bytes) ||
 	    map_put(&packer->string_ids, (uintptr_t)text, id)) {
 		packer->failed = true;
 		return 0;
 	}
-	packer->strings.items[id] = (ProtobufCBinaryData){ strlen(text), (uint8_t *)text };
 	return id;
 }
 
@@ -162,8 +163,10 @@ static void pack_frames(struct packer *packer, Pmuprof__Frames *out)
 		const struct frame *frame = &profile->frames.items[i];
 
 		out->module[i] = frame->module + 1;
-		out->address[i] = frame->module == PROF_NONE ? string_id(packer, frame->marker) :
-							       frame->address;
+		if (frame->module == PROF_NONE)
+			out->address[i] = string_id(packer, frame->marker);
+		else
+			out->address[i] = frame->address;
 		out->symbols[i] = frame->nr_symbols;
 		for (uint32_t depth = 0; depth < frame->nr_symbols; depth++, row++) {
 			const struct prof_symbol *symbol =

@@ -61,9 +61,9 @@ static void append(ProtobufCBuffer *sink, size_t size, const uint8_t *bytes)
 /* The job's own table becomes the profile's, one place further on: pprof wants "" first. */
 static int64_t text_id(struct writer *writer, const char *text)
 {
-	return *text ? strtab_find(&writer->job->strings, export_text(writer->job, "%s", text)) +
-			       1 :
-		       0;
+	if (!*text)
+		return 0;
+	return strtab_find(&writer->job->strings, export_text(writer->job, "%s", text)) + 1;
 }
 
 static Pprof__ValueType value_type(struct writer *writer, const struct export_metric *metric)
@@ -106,10 +106,9 @@ static void put_mapping(struct writer *writer, uint32_t id)
 {
 	const struct module *module = &writer->job->profile->modules.items[id];
 	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
-	char build_id[2 * BUILD_ID_MAX + 1] = "";
+	char build_id[BUILD_ID_TEXT_SIZE];
 
-	for (size_t i = 0; i < module->build_id_size; i++)
-		snprintf(build_id + 2 * i, 3, "%02x", module->build_id[i]);
+	build_id_text(module->build_id, module->build_id_size, build_id);
 	mapping.id = (uint64_t)id + 1;
 	mapping.limit = UINT64_MAX;
 	mapping.path_text = text_id(writer, module->path);
@@ -142,8 +141,6 @@ static uint64_t location_id(struct writer *writer, uint32_t node)
 	const struct prof_profile *profile = writer->job->profile;
 	uint32_t frame = profile->nodes.items[node].frame;
 	Pprof__Line lines[PROFILE_MAX_INLINED], *pointers[PROFILE_MAX_INLINED];
-	const struct prof_symbol *symbols;
-	struct prof_symbol spare;
 	Pprof__Location location;
 
 	if (map_get(&writer->locations, frame) != MAP_ABSENT)
@@ -155,12 +152,14 @@ static uint64_t location_id(struct writer *writer, uint32_t node)
 		location.mapping_id = (uint64_t)profile->frames.items[frame].module + 1;
 		location.address = profile->frames.items[frame].address;
 	}
-	location.n_lines = export_symbols(writer->job, node, &spare, &symbols);
+	location.n_lines = export_nr_symbols(writer->job, node);
 	location.lines = pointers;
 	for (size_t i = 0; i < location.n_lines; i++) {
+		struct prof_symbol symbol = export_symbol(writer->job, node, i);
+
 		pprof__line__init(&lines[i]);
-		lines[i].function_id = function_id(writer, &symbols[i]);
-		lines[i].line = symbols[i].line;
+		lines[i].function_id = function_id(writer, &symbol);
+		lines[i].line = symbol.line;
 		pointers[location.n_lines - 1 - i] = &lines[i];
 	}
 	put_item(writer, locations, &location);
@@ -179,6 +178,7 @@ static int gather_values(struct writer *writer, uint32_t thread)
 
 		while (export_next(&at)) {
 			size_t row = map_get(&writer->rows, at.node);
+			union prof_value value = at.set.values[0];
 
 			if (row == MAP_ABSENT) {
 				row = writer->nodes.count;
@@ -187,10 +187,9 @@ static int gather_values(struct writer *writer, uint32_t thread)
 				    !array_extend(&writer->values, (row + 1) * columns))
 					return -ENOMEM;
 			}
-			writer->values.items[row * columns + column] =
-				at.format == PROF_FORMAT_INTEGER ?
-					at.set.values[0].integer :
-					value_from_double(PROF_FORMAT_INTEGER, at.value).integer;
+			if (at.format != PROF_FORMAT_INTEGER)
+				value = value_from_double(PROF_FORMAT_INTEGER, at.value);
+			writer->values.items[row * columns + column] = value.integer;
 		}
 	}
 	return 0;

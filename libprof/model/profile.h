@@ -148,8 +148,7 @@ struct prof_profile {
 	struct quality quality;
 
 	ARRAY(struct module) modules;
-	ARRAY(struct frame)
-	frames; /* only ever appended to: symbols can resume at the last count */
+	ARRAY(struct frame) frames; /* only appended to, so that naming can resume */
 	ARRAY(struct prof_symbol) symbols;
 	ARRAY(struct node) nodes;
 	ARRAY(struct thread) threads;
@@ -180,6 +179,11 @@ static inline bool profile_has_thread(const struct prof_profile *profile, uint32
 }
 
 /* The tree: cct.c */
+
+#define BUILD_ID_TEXT_SIZE (2 * BUILD_ID_MAX + 1)
+
+/* Writes at most BUILD_ID_MAX bytes in hexadecimal. */
+void build_id_text(const uint8_t *build_id, size_t size, char text[BUILD_ID_TEXT_SIZE]);
 
 /* Keeps one mapping for each ELF address, the first seen, however many processes load it. */
 int profile_add_mapping(struct prof_profile *profile, uint32_t module,

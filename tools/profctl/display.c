@@ -48,8 +48,9 @@ struct label duration_label(double ns)
 {
 	static const char *const units[] = { " ns", " us", " ms", " s", NULL };
 
-	return fabs(ns) < 999.5 * NS_PER_S ? scaled(ns, 1000, units) :
-					     label_of("%.0f s", ns / NS_PER_S);
+	if (fabs(ns) < 999.5 * NS_PER_S)
+		return scaled(ns, 1000, units);
+	return label_of("%.0f s", ns / NS_PER_S);
 }
 
 struct label amount_label(const struct prof_metric_desc *desc, double value)
@@ -159,11 +160,13 @@ void list_append(json_t **list, json_t *item)
 
 int print_json(json_t *document, struct prof_error *err)
 {
-	if (!document)
-		return fail_nomem(err);
-	json_dumpf(document, stdout, JSON_INDENT(2));
-	putchar('\n');
+	bool failed = !document || json_dumpf(document, stdout, JSON_INDENT(2));
+
 	json_decref(document);
+	/* main() reports a failed write. */
+	if (failed && !ferror(stdout))
+		return fail_nomem(err);
+	putchar('\n');
 	return 0;
 }
 

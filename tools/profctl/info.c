@@ -36,19 +36,6 @@ static int by_falling_samples(const void *left, const void *right)
 	return (a->module > b->module) - (a->module < b->module);
 }
 
-struct hex {
-	char text[2 * BUILD_ID_MAX + 1];
-};
-
-static struct hex build_id_of(const struct module *module)
-{
-	struct hex hex = { "" };
-
-	for (size_t i = 0; i < module->build_id_size; i++)
-		snprintf(hex.text + 2 * i, 3, "%02x", module->build_id[i]);
-	return hex;
-}
-
 static void print_partials(const struct prof_profile *profile)
 {
 	struct map cured = { 0 };
@@ -104,9 +91,10 @@ static void print_modules(const struct prof_profile *profile, size_t most)
 	puts("\nModules:");
 	for (size_t i = 0; i < MIN(profile->modules.count, most); i++) {
 		const struct module *module = &profile->modules.items[i];
+		char build_id[BUILD_ID_TEXT_SIZE];
 
-		printf("  %-40s  ",
-		       module->build_id_size ? build_id_of(module).text : "(no build id)");
+		build_id_text(module->build_id, module->build_id_size, build_id);
+		printf("  %-40s  ", *build_id ? build_id : "(no build id)");
 		text_write(stdout, module->path);
 		putchar('\n');
 	}
@@ -155,9 +143,10 @@ static json_t *metric_json(const struct view *view, uint32_t metric)
 	const struct counter_record *counter = view_counter(view, metric);
 	json_t *value = json_null(), *record = json_null();
 
-	if (total.measured)
-		value = desc->format == PROF_FORMAT_REAL ? json_real(total.value) :
-							   json_integer(total.exact.integer);
+	if (total.measured && desc->format == PROF_FORMAT_REAL)
+		value = json_real(total.value);
+	else if (total.measured)
+		value = json_integer(total.exact.integer);
 	if (counter)
 		record = json_pack("{sI sI sI so?}", "raw", (json_int_t)counter->raw, "enabled_ns",
 				   (json_int_t)counter->enabled_ns, "running_ns",
@@ -174,11 +163,12 @@ static json_t *metric_json(const struct view *view, uint32_t metric)
 
 static json_t *partial_json(const struct prof_profile *profile, const struct partial_count *partial)
 {
+	json_t *module = json_null();
+
+	if (partial->module != PROF_NONE)
+		module = stat_json_text(profile->modules.items[partial->module].path);
 	return json_pack("{ss so sI ss}", "reason", partial_reason_name(partial->reason), "module",
-			 partial->module == PROF_NONE ?
-				 json_null() :
-				 stat_json_text(profile->modules.items[partial->module].path),
-			 "samples", (json_int_t)partial->samples, "cure",
+			 module, "samples", (json_int_t)partial->samples, "cure",
 			 partial_reason_cure(partial->reason, profile->run.backend));
 }
 
@@ -188,6 +178,14 @@ static json_t *thread_json(const struct thread *thread)
 			 (json_int_t)thread->pid, "tid", (json_int_t)thread->tid, "rank",
 			 rank_json(thread->rank), "host", stat_json_text(thread->host), "members",
 			 (json_int_t)thread->members);
+}
+
+static json_t *module_json(const struct module *module)
+{
+	char build_id[BUILD_ID_TEXT_SIZE];
+
+	build_id_text(module->build_id, module->build_id_size, build_id);
+	return json_pack("{so ss}", "path", stat_json_text(module->path), "build_id", build_id);
 }
 
 static json_t *profile_json(const struct view *view)
@@ -208,8 +206,7 @@ static json_t *profile_json(const struct view *view)
 	array_for_each(thread, &profile->threads)
 		list_append(&threads, thread_json(thread));
 	array_for_each(module, &profile->modules)
-		list_append(&modules, json_pack("{so ss}", "path", stat_json_text(module->path),
-						"build_id", build_id_of(module).text));
+		list_append(&modules, module_json(module));
 	/* clang-format off */
 	return json_pack("{so sI sI sI sI sI so so so so so so sI sI sI sI so so}",
 			 "backend", stat_json_text(run->backend),
