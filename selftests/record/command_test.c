@@ -60,6 +60,8 @@ TEST(bad_input_gets_one_line_and_loses_nothing)
 	EXPECT_REFUSED(1, "-o missing/a.prof touch ran", "cannot write 'missing/a.prof'");
 	EXPECT_REFUSED(1, "-o . touch ran", "Is a directory");
 	EXPECT_REFUSED(2, "-o %%x touch ran", "'%x'");
+	EXPECT_REFUSED(2, "-o - touch ran", "needs a file");
+	EXPECT_REFUSED(2, "--stack-size 64 touch ran", "1K or more");
 	EXPECT_REFUSED(2, "--backend pref touch ran", "auto, kmod, perf, timer");
 	EXPECT_REFUSED(2, "--ring-size lots touch ran", "--ring-size");
 	EXPECT_REFUSED(2, "--no-such-option touch ran", "--no-such-option");

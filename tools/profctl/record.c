@@ -133,6 +133,10 @@ static int parse_options(struct record_command *command, int argc, char **argv)
 			return EXIT_USAGE;
 	if (command->help)
 		return 0;
+	if (command->output && !strcmp(command->output, "-"))
+		return cli_usage_error("-o needs a file: standard output is the program's");
+	if (command->session.opts.stack_bytes && command->session.opts.stack_bytes < 1024)
+		return cli_usage_error("--stack-size takes 1K or more");
 	if (command->duration_ns && !command->session.pid)
 		return cli_usage_error(
 			"--duration goes with -p; to end a program, run it under timeout");
@@ -192,7 +196,7 @@ static void summarise(const struct record_command *command, const struct prof_pr
 {
 	const struct quality *quality = &profile->quality;
 	uint64_t partial = profile_partial_samples(profile);
-	const char *path = command->destination.path;
+	const char *path = command->destination.path, *plural = quality->samples == 1 ? "" : "s";
 
 	if (quality->lost)
 		cli_say("%" PRIu64 " of %" PRIu64
@@ -207,12 +211,12 @@ static void summarise(const struct record_command *command, const struct prof_pr
 	else if (command->session.quiet)
 		return;
 	else if (partial)
-		cli_say("wrote %s: %" PRIu64 " samples, %" PRIu64
+		cli_say("wrote %s: %" PRIu64 " sample%s, %" PRIu64
 			" with partial paths ('profctl info' says why)",
-			path, quality->samples, partial);
+			path, quality->samples, plural, partial);
 	else
-		cli_say("wrote %s: %" PRIu64 " samples, all paths complete", path,
-			quality->samples);
+		cli_say("wrote %s: %" PRIu64 " sample%s, all paths complete", path,
+			quality->samples, plural);
 }
 
 static int record(struct record_command *command, char **argv)
