@@ -19,7 +19,7 @@ STRESS(reload, load_record_unload)
 		ASSERT_EQ(0, record_self());
 		if (cycle % CYCLES_PER_PROFCTL)
 			continue;
-		ASSERT_RUNS("profctl record --backend kmod -- steady 50");
+		ASSERT_RUNS("%s steady 200", record_command());
 		EXPECT_GT(weight_of(folded(""), "*;work;spin;*"), 0);
 	}
 	ASSERT_EQ(0, write_file("/sys/kernel/rcu_expedited", "0"));

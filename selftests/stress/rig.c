@@ -56,7 +56,7 @@ int rig_start(struct rig *rig, pid_t pid, uint32_t flags)
 	struct pmuprof_config config = {
 		.flags = flags,
 		.ring_bytes = RIG_RING_BYTES,
-		.slice_ns = 4 * NS_PER_MS,
+		.slice_ns = 4 * NS_PER_MS * slowness(),
 	};
 	struct pmuprof_attach attach = {};
 	int ret;
@@ -67,7 +67,7 @@ int rig_start(struct rig *rig, pid_t pid, uint32_t flags)
 	ret = kmod_ring_map(&rig->ring, rig->fd, RIG_RING_BYTES);
 	for (size_t i = 0; !ret && i < ARRAY_SIZE(events); i++) {
 		struct pmuprof_event event = {
-			.ticket = open_ticket(pid, events[i].config, events[i].period),
+			.ticket = open_ticket(pid, events[i].config, events[i].period * slowness()),
 			.set = events[i].set,
 		};
 

@@ -8,6 +8,8 @@
 
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 
 #include "base/util.h"
@@ -26,6 +28,18 @@ struct rig {
 	uint64_t threads;	    /* whose last slice was read */
 	struct pmuprof_stats total; /* over all events, after rig_stop() */
 };
+
+/* The debug kernel would do nothing but sample and rotate at the periods that suit the others. */
+static inline int slowness(void)
+{
+	return strcmp(getenv("PMUPROF_GUEST") ?: "", "debug") ? 1 : 6;
+}
+
+/* profctl on the module, up to the program's name. */
+static inline const char *record_command(void)
+{
+	return text_of("profctl record --backend kmod --no-inline -e cputime@%dms --", slowness());
+}
 
 /* A software event that samples registers and stack. @pid 0 is the calling thread. */
 int open_ticket(pid_t pid, uint64_t config, uint64_t period);

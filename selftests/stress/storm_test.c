@@ -6,7 +6,7 @@
 #include "rig.h"
 
 #define SESSIONS 64
-#define STORM_TASKS 600
+#define STORM_TASKS (600 / slowness())
 #define KILLS 25
 
 GUEST_FIXTURE(storm);
@@ -99,8 +99,7 @@ STRESS(storm, fork_exec_and_exit)
 
 STRESS(storm, fork_exec_and_exit_under_profctl)
 {
-	ASSERT_RUNS("profctl record --backend kmod -- storm %d %d", STORM_TASKS / 4,
-		    (int)self->random);
+	ASSERT_RUNS("%s storm %d %d", record_command(), STORM_TASKS / 4, (int)self->random);
 	EXPECT_GT(weight_of(folded(""), "*;spin;*"), 0);
 }
 
@@ -139,7 +138,7 @@ STRESS(storm, program_killed_at_random)
 
 STRESS(storm, recorder_killed_at_random)
 {
-	const char *record = "profctl record --backend kmod -- storm 20 1 2>/dev/null";
+	const char *record = text_of("%s storm 20 1 2>/dev/null", record_command());
 	uint64_t began = now_ns(), length;
 	int survivors = 0;
 
@@ -206,7 +205,7 @@ STRESS(storm, loaded_while_a_cpu_is_offline)
 	EXPECT_EQ(0, unload_module());
 	EXPECT_EQ(0, load_module());
 	ASSERT_EQ(0, write_file(online, "1"));
-	ASSERT_RUNS("taskset -c 1 profctl record --backend kmod -- steady 100");
+	ASSERT_RUNS("taskset -c 1 %s steady 200", record_command());
 	EXPECT_GT(weight_of(folded(""), "*;work;spin;*"), 0);
 }
 
@@ -214,9 +213,9 @@ STRESS(storm, perf_at_the_same_time)
 {
 	struct result samples;
 
-	ASSERT_RUNS("perf record -q -N -a -g -F 200 -e cpu-clock -- "
-		    "profctl record --backend kmod -- "
-		    "perf stat -e task-clock,context-switches -o counts steady 1000");
+	ASSERT_RUNS("perf record -q -N -a -g -F 200 -e cpu-clock -- %s "
+		    "perf stat -e task-clock,context-switches -o counts steady 1000",
+		    record_command());
 	EXPECT_GT(weight_of(folded(""), "*;work;spin;*"), 1.0 * NS_PER_S);
 	EXPECT_CONTAINS(run("cat counts").out, "msec task-clock");
 	samples = run("perf script -G -F comm | grep -c steady");
