@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "formats/export.h"
+#include "views/text.h"
 
 uint32_t export_nr_symbols(const struct export_job *job, uint32_t node)
 {
@@ -113,12 +114,12 @@ static void comment_on_quality(struct export_job *job)
 	const struct quality *quality = &job->profile->quality;
 
 	add_comment(job, export_text(job,
-				     "pmuprof, %s backend: %" PRIu64 " samples, %" PRIu64
+				     "pmuprof, %s backend: %" PRIu64 " sample%s, %" PRIu64
 				     " partial, %" PRIu64 " lost, %" PRIu64
-				     " thinned, throttled %" PRIu64 " times.",
-				     job->profile->run.backend, quality->samples,
+				     " thinned, throttled %" PRIu64 " time%s.",
+				     job->profile->run.backend, quality->samples, text_plural(quality->samples),
 				     profile_partial_samples(job->profile), quality->lost,
-				     quality->thinned, quality->throttled));
+				     quality->thinned, quality->throttled, text_plural(quality->throttled)));
 	array_for_each(note, &job->profile->notes)
 		add_comment(job, *note);
 }

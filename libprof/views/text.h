@@ -3,6 +3,7 @@
 #ifndef VIEWS_TEXT_H
 #define VIEWS_TEXT_H
 
+#include <stdint.h>
 #include <stdio.h>
 
 /*
@@ -20,5 +21,11 @@ size_t text_prefix(const char *text, size_t most);
 
 /* What follows the last slash. */
 const char *text_basename(const char *path);
+
+/* What follows a regular noun, for @count of it. */
+static inline const char *text_plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
 
 #endif /* VIEWS_TEXT_H */

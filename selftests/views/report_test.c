@@ -231,6 +231,16 @@ TEST(hostile_names_stay_text)
 	}
 }
 
+TEST(one_of_a_thing_is_singular)
+{
+	enter_scratch();
+	MAKE("profile.prof", .paths = "main 1");
+	EXPECT_CONTAINS(squeezed("profctl report"), "1 sample, perf");
+	EXPECT_CONTAINS(squeezed("profctl report -v modules"), "1 entry, 1 sample,");
+	EXPECT_CONTAINS(squeezed("profctl info"), "1 calling context\n");
+	EXPECT_CONTAINS(squeezed("profctl merge -o all ."), "1 recording, 1 calling context\n");
+}
+
 TEST(bad_input_gets_one_line)
 {
 	made_save(enter_with_solver(), "a.prof");

@@ -112,16 +112,16 @@ void print_heading(const struct prof_profile *profile)
 		text_write(stdout, profile->run.command);
 		putchar('\n');
 	}
-	printf("%" PRIu64 " samples, ", quality->samples);
+	printf("%" PRIu64 " sample%s, ", quality->samples, text_plural(quality->samples));
 	text_write(stdout, *profile->run.backend ? profile->run.backend : "unknown");
 	printf(" backend, %s lost, %s partial", fault_label(quality->lost, produced).text,
 	       fault_label(profile_partial_samples(profile), quality->samples).text);
 	if (quality->thinned)
 		printf(", %s thinned", fault_label(quality->thinned, produced).text);
 	if (quality->throttled)
-		printf(", throttled %" PRIu64 " times", quality->throttled);
+		printf(", throttled %" PRIu64 " time%s", quality->throttled, text_plural(quality->throttled));
 	if (profile->merged)
-		printf(", %u recordings merged", profile->merged);
+		printf(", %u recording%s merged", profile->merged, text_plural(profile->merged));
 	else if (profile->run.rank != PROF_NONE)
 		printf(", rank %u", profile->run.rank);
 	putchar('\n');

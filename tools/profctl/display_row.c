@@ -54,7 +54,7 @@ void print_gap(const struct outline_row *row, int width)
 {
 	printf("%*s", width, "");
 	print_indent(row->depth);
-	printf("... %u calls ...\n", row->skipped);
+	printf("... %u call%s ...\n", row->skipped, text_plural(row->skipped));
 }
 
 void print_function(const struct terminal *terminal, const struct view *view, uint32_t node,

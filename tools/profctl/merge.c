@@ -12,6 +12,7 @@
 #include "cli.h"
 #include "commands.h"
 #include "views/merge.h"
+#include "views/text.h"
 
 #define FIRST_PROGRESS_NS NS_PER_S
 #define TERMINAL_PROGRESS_NS (200 * NS_PER_MS)
@@ -174,8 +175,8 @@ static int save(const struct merger *merger, struct prof_error *err)
 		return fail(err, -EBADMSG, "wrote %s without %" PRIu64 " of its %zu inputs",
 			    merger->output, skipped, merger->inputs.count);
 	if (!ret && !merger->quiet)
-		cli_say("wrote %s: %u recordings, %zu calling contexts", merger->output,
-			profile->merged, profile->nodes.count - 1);
+		cli_say("wrote %s: %u recording%s, %zu calling context%s", merger->output,
+			profile->merged, text_plural(profile->merged), profile->nodes.count - 1, text_plural(profile->nodes.count - 1));
 	return ret;
 }
 

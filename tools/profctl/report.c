@@ -5,6 +5,7 @@
 #include "cli.h"
 #include "commands.h"
 #include "selection.h"
+#include "views/text.h"
 
 #define DEFAULT_METRICS 3
 #define TREE_MIN_SHARE 0.005
@@ -237,7 +238,7 @@ static void print_report(struct request *request, const struct view *view,
 	array_for_each(metric, &request->metrics)
 		print_total(view, *metric);
 	if (request->metrics_left_out)
-		printf("and %u more metrics, which -m all shows\n", request->metrics_left_out);
+		printf("and %u more metric%s, which -m all shows\n", request->metrics_left_out, text_plural(request->metrics_left_out));
 	putchar('\n');
 	if (outline->rows.count || outline->left_out)
 		report_table(report, view, outline);

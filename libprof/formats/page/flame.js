@@ -159,7 +159,8 @@ class Flame {
 
 		const details = [
 			percent(cost.value, this.measure.whole),
-			cost.samples > 0 && `${d3.format(",")(cost.samples)} samples`,
+			cost.samples > 0 &&
+				`${d3.format(",")(cost.samples)} sample${cost.samples === 1 ? "" : "s"}`,
 			cost.thin && "too thin to trust",
 		].filter(Boolean).join(", ");
 

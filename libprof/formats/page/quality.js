@@ -13,7 +13,7 @@ class Quality {
 		const { backend, samples, lost, thinned, throttled, partial, notes } = this.quality;
 		const items = [
 			[total, metric],
-			[count(samples), "samples"],
+			[count(samples), samples === 1 ? "sample" : "samples"],
 			[percent(partial, samples) || "0%", "partial paths", partial > samples / 100],
 			[percent(lost, samples + lost + thinned) || "0%", "lost", lost > 0],
 			thinned > 0 && [count(thinned), "thinned"],
