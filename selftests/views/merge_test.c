@@ -80,6 +80,23 @@ TEST(a_bad_input_is_named_and_the_rest_kept)
 	EXPECT_FAILS("-o OUT", "profctl merge r0.prof");
 }
 
+TEST(a_file_named_twice_counts_once)
+{
+	struct result result;
+
+	enter_with_ranks();
+	result = run("profctl merge -o all . r0.prof");
+	EXPECT_EQ(0, result.status);
+	EXPECT_CONTAINS(result.err, "'r0.prof' repeats an earlier input");
+	EXPECT_EQ(2480, info_number("all", "samples"));
+
+	ASSERT_RUNS("ln r1.prof hard && ln -s r1.prof soft && cp r1.prof copy");
+	result = run("profctl merge -o all r1.prof r1.prof hard soft copy");
+	EXPECT_CONTAINS(result.err, "'r1.prof' and 2 more repeat earlier inputs");
+	EXPECT_EQ(2, info_number("all", "recordings"));
+	EXPECT_EQ(1200, info_number("all", "samples"));
+}
+
 TEST(a_metric_that_some_lack_is_noted)
 {
 	struct prof_profile *more = made_profile((struct recipe){ .paths = "main 1", .rank = 4 });
@@ -227,7 +244,7 @@ TEST_F_TIMEOUT(mpi, four_ranks_write_the_same_bytes_as_one_process, 120)
 {
 	struct result result;
 
-	ASSERT_RUNS("profctl merge -o serial . && " MPIRUN " -o parallel . && cmp serial parallel");
+	ASSERT_RUNS("profctl merge -o serial . && " MPIRUN " -o parallel . r3.prof && cmp serial parallel");
 
 	/* Fewer inputs than ranks, and one of them damaged. */
 	ASSERT_RUNS("truncate -s 40 r2.prof; ! profctl merge -s -o serial r[0-2].prof");

@@ -221,7 +221,7 @@ TEST(hostile_names_stay_text)
 	MUST(profile_count_partial(profile, PROF_PARTIAL_BAD_FRAME, 0, 1));
 	made_save(profile, "one.prof");
 	MAKE("good.prof", .paths = "main 100");
-	ASSERT_RUNS("profctl merge -o bad.prof one.prof one.prof");
+	ASSERT_RUNS("cp one.prof two.prof && profctl merge -o bad.prof one.prof two.prof");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		const char *out = squeezed(text_of("profctl %s bad.prof", commands[i]));
 

@@ -46,21 +46,52 @@ struct merger {
 	struct merge_part part;
 	const char *output;
 	ARRAY(char *) inputs;
+	struct strtab files; /* the device and inode of each input */
+	size_t repeats;
+	char *first_repeat;
 	bool quiet;
 	uint64_t progress_due_ns;
 	bool progress_shown; /* on the terminal's current line */
 };
 
+/* Returns 1 if an earlier input is the same file, by whatever name; else 0 or an error. */
+static int note_file(struct merger *merger, const char *path)
+{
+	struct stat status;
+	char key[48];
+
+	if (stat(path, &status))
+		return 0;
+	snprintf(key, sizeof(key), "%jx:%jx", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+	if (strtab_find(&merger->files, key) >= 0)
+		return 1;
+	return strtab_add(&merger->files, key) < 0 ? -ENOMEM : 0;
+}
+
 static int add_input(struct merger *merger, const char *directory, const char *name)
 {
 	char *path;
+	int seen;
 
 	if (asprintf(&path, "%s%s%s", directory, *directory ? "/" : "", name) < 0)
 		return -ENOMEM;
-	if (array_append(&merger->inputs, path))
+	seen = note_file(merger, path);
+	if (!seen && array_append(&merger->inputs, path))
 		return 0;
-	free(path);
-	return -ENOMEM;
+	if (seen > 0 && !merger->repeats++)
+		merger->first_repeat = path;
+	else
+		free(path);
+	return seen > 0 ? 0 : -ENOMEM;
+}
+
+static void say_repeats(const struct merger *merger)
+{
+	if (merger->repeats == 1)
+		cli_say("'%s' repeats an earlier input; each file counts once", merger->first_repeat);
+	else if (merger->repeats)
+		cli_say("'%s' and %zu more repeat earlier inputs; each file counts once",
+			merger->first_repeat, merger->repeats - 1);
 }
 
 static int is_profile_name(const struct dirent *entry)
@@ -190,6 +221,8 @@ static int merge(struct merger *merger, char **arguments)
 		ret = add_argument(merger, *arguments) ? fail_nomem(&err) : 0;
 	if (!ret && leads)
 		ret = check_output(merger, &err);
+	if (!ret && !merger->quiet)
+		say_repeats(merger);
 	ret = ret ?: merge_share(merger, &err);
 	if (ret) {
 		cli_fail(&err);
@@ -234,6 +267,8 @@ int merge_command(int argc, char **argv, const struct merge_team *team)
 	array_for_each(path, &merger.inputs)
 		free(*path);
 	array_free(&merger.inputs);
+	strtab_free(&merger.files);
+	free(merger.first_repeat);
 	prof_profile_free(merger.part.profile);
 	return status;
 }
