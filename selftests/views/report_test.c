@@ -112,6 +112,30 @@ TEST(metrics_side_by_side_derived_and_unmeasured)
 	EXPECT_EQ(400000, metric_total("profile.prof", "misses"));
 }
 
+TEST(metrics_that_are_zero_give_way_by_default)
+{
+	struct prof_profile *profile = made_profile((struct recipe){ .paths = "" });
+	const char *report;
+	uint32_t derived;
+
+	enter_scratch();
+	made_metric(profile, "reads", "events", 1, "");
+	made_metric(profile, "writes", "events", 0, "main 5");
+	MUST(metrics_define(&profile->metrics, "both=reads+writes", &derived, NULL));
+	MUST(prof_profile_save(profile, "zeros.prof", NULL));
+	made_metric(profile, "misses", "events", 1, "main;f:3 70");
+	made_save(profile, "profile.prof");
+
+	report = squeezed("profctl report");
+	EXPECT_CONTAINS(report, "partial\nmisses: 70 ");
+	EXPECT_CONTAINS(report, "\nand 4 more metrics, which -m all shows\n");
+	EXPECT_CONTAINS(report, "70 100.0% f\n");
+	EXPECT_CONTAINS(squeezed("profctl annotate"), "\nmisses: 70 ");
+	EXPECT_CONTAINS(squeezed("profctl report -m all"), "\nreads: 0");
+	EXPECT_CONTAINS(squeezed("profctl report zeros.prof"), "\ncputime: 0");
+	EXPECT_STREQ("", folded("profile.prof"));
+}
+
 TEST(a_counted_total_is_not_thin_but_its_parts_are)
 {
 	struct prof_profile *profile = made_profile((struct recipe){ .paths = "main 3" });

@@ -6,6 +6,7 @@
 #include "commands.h"
 #include "display.h"
 #include "listing.h"
+#include "model/zero.h"
 #include "selection.h"
 
 #define DEFAULT_MIN_PERCENT 1
@@ -21,7 +22,7 @@ static const char help[] =
 	"Shows the cost of each source line, and of the calls that it makes.\n"
 	"\n"
 	"Options:\n"
-	"  -m, --metric METRIC   what to show (default: the first)\n"
+	"  -m, --metric METRIC   what to show (default: the first that is not 0)\n"
 	"      --min-percent P   lines with at least P percent, calls included (default: 1)\n"
 	"  -C, --context N       and N lines around each (default: 2)\n"
 	"      --source-dir DIR  look for sources there first\n" SELECTION_HELP TERMINAL_HELP
@@ -218,7 +219,7 @@ static int annotate(struct annotation *annotation, const char *path, struct prof
 
 	if (ret)
 		return ret;
-	annotation->metric = metrics_first(&annotation->profile->metrics);
+	annotation->metric = profile_leading_metric(annotation->profile);
 	if (annotation->metric_name)
 		ret = metrics_lookup(&annotation->profile->metrics, annotation->metric_name,
 				     &annotation->metric, err);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "cli.h"
 #include "commands.h"
+#include "model/zero.h"
 #include "selection.h"
 #include "views/text.h"
 
@@ -109,17 +110,27 @@ static bool take_option(struct request *request, int option, const char *argumen
 }
 
 static int add_shown_metrics(struct request *request, const struct prof_profile *profile,
-			     size_t most, struct prof_error *err)
+			     size_t most, bool skip_zeros, struct prof_error *err)
 {
 	for (uint32_t metric = 0; metric < profile->metrics.list.count; metric++) {
 		if (!metric_is_shown(profile_metric(profile, metric)))
 			continue;
-		if (request->metrics.count >= most)
+		if (request->metrics.count >= most ||
+		    (skip_zeros && profile_metric_is_zero(profile, metric)))
 			request->metrics_left_out++;
 		else if (!array_append(&request->metrics, metric))
 			return fail_nomem(err);
 	}
 	return 0;
+}
+
+static bool has_nonzero_metric(const struct prof_profile *profile)
+{
+	for (uint32_t metric = 0; metric < profile->metrics.list.count; metric++)
+		if (metric_is_shown(profile_metric(profile, metric)) &&
+		    !profile_metric_is_zero(profile, metric))
+			return true;
+	return false;
 }
 
 /* Names of raw events have commas and equals signs too, so a name is tried first. */
@@ -143,7 +154,7 @@ static int add_metrics(struct request *request, struct prof_profile *profile, co
 		if (ret && strchr(name, '='))
 			ret = metrics_define(&profile->metrics, name, &metric, err);
 		if (ret && !strcasecmp(name, "all"))
-			ret = add_shown_metrics(request, profile, SIZE_MAX, err);
+			ret = add_shown_metrics(request, profile, SIZE_MAX, false, err);
 		else if (!ret && !array_append(&request->metrics, metric))
 			ret = fail_nomem(err);
 		free(name);
@@ -155,14 +166,14 @@ static int add_metrics(struct request *request, struct prof_profile *profile, co
 static int choose_metrics(struct request *request, struct prof_profile *profile,
 			  struct prof_error *err)
 {
-	uint32_t first = metrics_first(&profile->metrics);
+	uint32_t first = profile_leading_metric(profile);
 	bool only_derived = true;
 	int ret = 0;
 
 	array_for_each(list, &request->metric_lists)
 		ret = ret ?: add_metrics(request, profile, *list, err);
 	if (!ret && !request->metrics.count)
-		ret = add_shown_metrics(request, profile, DEFAULT_METRICS, err);
+		ret = add_shown_metrics(request, profile, DEFAULT_METRICS, has_nonzero_metric(profile), err);
 	if (ret)
 		return ret;
 	if (!request->metrics.count)
