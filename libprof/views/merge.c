@@ -123,25 +123,35 @@ static void delay_traces(struct prof_profile *profile, uint64_t ns)
 			point->time_ns += ns;
 }
 
+/* A start of 0 is unknown, as in an imported file, and gives way to one that is known. */
+static void merge_times(struct run *run, const struct run *from)
+{
+	uint64_t end = MAX(run->start_ns + run->duration_ns, from->start_ns + from->duration_ns);
+
+	if (from->start_ns && !run->start_ns) {
+		run->start_ns = from->start_ns;
+		run->duration_ns = from->duration_ns;
+	} else if (from->start_ns || !run->start_ns) {
+		run->start_ns = MIN(run->start_ns, from->start_ns);
+		run->duration_ns = end - run->start_ns;
+	}
+}
+
 static int merge_run(struct prof_profile *into, const struct run *from)
 {
 	struct run *run = &into->run;
-	uint64_t end = from->start_ns + from->duration_ns;
 
 	if (!into->merged) {
 		run->command = profile_intern(into, from->command);
 		run->backend = profile_intern(into, from->backend);
 		run->host = profile_intern(into, from->host);
-		run->start_ns = from->start_ns;
 	} else {
 		if (strcmp(run->backend, from->backend) != 0)
 			run->backend = profile_intern(into, "mixed");
 		if (strcmp(run->host, from->host) != 0)
 			run->host = profile_intern(into, "");
 	}
-	end = MAX(end, run->start_ns + run->duration_ns);
-	run->start_ns = MIN(run->start_ns, from->start_ns);
-	run->duration_ns = end - run->start_ns;
+	merge_times(run, from);
 	return run->command && run->backend && run->host ? 0 : -ENOMEM;
 }
 
@@ -149,8 +159,8 @@ int merge_add(struct prof_profile *into, const struct prof_profile *from, bool s
 	      struct prof_error *err)
 {
 	uint32_t *metric_map = calloc(from->metrics.list.count + 1, sizeof(*metric_map));
-	uint64_t ours = into->merged ? into->run.start_ns : from->run.start_ns;
-	uint64_t start = MIN(ours, from->run.start_ns);
+	uint64_t ours = into->run.start_ns ?: from->run.start_ns;
+	uint64_t theirs = from->run.start_ns ?: ours;
 	struct strtab gaps = { 0 };
 	int ret;
 
@@ -160,9 +170,9 @@ int merge_add(struct prof_profile *into, const struct prof_profile *from, bool s
 	else
 		/* Until all are delayed below, the new times may be negative, modulo 2^64. */
 		ret = profile_join(into, from, summary ? JOIN_SUMMARY : JOIN_THREADS,
-				   from->run.start_ns - ours, metric_map, err);
-	if (!ret && start < ours)
-		delay_traces(into, ours - start);
+				   theirs - ours, metric_map, err);
+	if (!ret && theirs < ours)
+		delay_traces(into, ours - theirs);
 	if (!ret && (merge_spreads(into, from, metric_map) || merge_notes(into, from, &gaps) ||
 		     merge_run(into, &from->run)))
 		ret = fail_nomem(err);

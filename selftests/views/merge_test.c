@@ -192,6 +192,27 @@ static struct prof_profile *merge_in_groups(struct prof_profile **profiles, size
 	return whole;
 }
 
+TEST(an_unknown_start_gives_way)
+{
+	struct prof_profile *dated = made_profile((struct recipe){ .paths = "main 1" });
+	struct prof_profile *undated = made_profile((struct recipe){ .paths = "main 1" });
+	struct prof_profile *inputs[] = { dated, undated, dated };
+
+	dated->run.start_ns = 1700000000 * NS_PER_S;
+	dated->run.duration_ns = 500;
+	MUST(profile_add_trace(dated, 0, 7, 1));
+	for (size_t first = 0; first < 2; first++) {
+		struct prof_profile *merged = merge_in_groups(inputs + first, 2, 0, false);
+
+		EXPECT_EQ(dated->run.start_ns, merged->run.start_ns);
+		EXPECT_EQ(500, merged->run.duration_ns);
+		EXPECT_EQ(7, merged->threads.items[first].trace.items[0].time_ns);
+		prof_profile_free(merged);
+	}
+	prof_profile_free(dated);
+	prof_profile_free(undated);
+}
+
 TEST(merging_is_associative)
 {
 	for (uint64_t round = 0; round < 200; round++) {
