@@ -3,8 +3,6 @@
 
 #include "base/error.h"
 
-#define SUMMARY_THREAD "[all ranks]"
-
 struct joiner {
 	struct prof_profile *into;
 	const struct prof_profile *from;

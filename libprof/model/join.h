@@ -5,6 +5,9 @@
 
 #include "model/profile.h"
 
+/* The name of the one thread that JOIN_SUMMARY leaves. */
+#define SUMMARY_THREAD "[all ranks]"
+
 enum join_mode {
 	JOIN_THREADS, /* metrics join by name, and every thread is kept */
 	JOIN_SUMMARY, /* the same, but all threads become one, and traces are dropped */

@@ -5,6 +5,7 @@
 #include <regex.h>
 
 #include "base/error.h"
+#include "model/join.h"
 #include "views/internal.h"
 #include "views/text.h"
 
@@ -89,6 +90,14 @@ static bool has_name(const struct list *list, const char *name)
 	return !list->entries.count;
 }
 
+static bool is_summary(const struct prof_profile *profile)
+{
+	array_for_each(thread, &profile->threads)
+		if (profile->merged && !thread->vacant && !strcmp(thread->name, SUMMARY_THREAD))
+			return true;
+	return false;
+}
+
 int view_select_threads(const struct prof_profile *profile, const struct view_filter *filter,
 			bool *threads, struct prof_error *err)
 {
@@ -115,7 +124,11 @@ int view_select_threads(const struct prof_profile *profile, const struct view_fi
 	list_free(&names);
 	list_free(&ranks);
 	if (!ret && !any_rank)
-		return fail(err, -ENOENT, "the profile has no threads of rank %s", filter->ranks);
+		return fail(err, -ENOENT, "the profile has no threads of rank %s%s", filter->ranks,
+			    is_summary(profile) ? ": 'merge --summary' kept only their sum" : "");
+	if (!ret && !any_thread && is_summary(profile))
+		return fail(err, -ENOENT, "no thread matches '%s': 'merge --summary' kept only their sum",
+			    filter->threads);
 	if (!ret && !any_thread)
 		return fail(err, -ENOENT, "no thread matches '%s'; 'profctl info' lists them",
 			    filter->threads);

@@ -42,8 +42,11 @@ TEST(report_shows_the_spread_of_each_context)
 				"500 ms 0 112 ms 1.43x wait");
 	}
 	EXPECT_FAILS("no threads of rank 2", "profctl report --rank 2 all");
+	EXPECT_FAILS("--summary", "profctl report --rank 2 all");
+	EXPECT_FAILS("--summary", "profctl report --thread app all");
 	ASSERT_RUNS("profctl merge -o all r?.prof");
 	EXPECT_EQ(300e6, weight_of(folded("--rank 2 all"), "*;solve;"));
+	EXPECT_LACKS(squeezed("profctl report --rank 9 all"), "--summary");
 	EXPECT_LACKS(squeezed("profctl report --rank 2,3 all"), "imbalance");
 }
 
@@ -74,6 +77,8 @@ TEST(a_bad_input_is_named_and_the_rest_kept)
 	EXPECT_CONTAINS(squeezed("profctl report all"), "note: 3 of 6 inputs were left out");
 
 	EXPECT_CONTAINS(run("profctl merge -o all gone.prof").err, "nothing was written");
+	EXPECT_CONTAINS(run("mkdir empty; profctl merge -o all empty").err,
+			"the directory 'empty' has no *.prof files");
 	EXPECT_FAILS("also an input", "profctl merge -o all r0.prof ./all");
 	EXPECT_EQ(3, info_number("all", "recordings"));
 	EXPECT_FAILS("no/all", "profctl merge -o no/all gone.prof");

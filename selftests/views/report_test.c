@@ -186,6 +186,28 @@ TEST(annotate_charges_lines_and_their_calls)
 	EXPECT_CONTAINS(squeezed("profctl annotate --source-dir pipes"), "12 in dot\n");
 }
 
+TEST(annotate_advises_only_what_can_help)
+{
+	struct prof_profile *profile =
+		made_profile((struct recipe){ .paths = "main:3 50|[unsampled] 30" });
+	const char *listing;
+	uint32_t node;
+
+	enter_scratch();
+	MUST(prof_profile_save(profile, "profile.prof", NULL));
+	MUST(prof_profile_child(profile, PROF_ROOT, 0, 0x40, &node));
+	MUST(prof_profile_sample(profile, 0, node, CPUTIME, 40e6));
+	made_save(profile, "stripped.prof");
+	listing = squeezed("profctl annotate");
+	EXPECT_CONTAINS(listing, " in [unsampled]\n");
+	EXPECT_LACKS(listing, "-g");
+	listing = squeezed("profctl annotate stripped.prof");
+	EXPECT_CONTAINS(listing, "build with -g");
+	EXPECT_CONTAINS(listing, " in app+0x40\n\nNot in any source file\n");
+	EXPECT_FAILS("source directory 'nope'", "profctl annotate --source-dir nope");
+	EXPECT_FAILS("takes a directory", "profctl annotate --source-dir profile.prof");
+}
+
 static const char *on_a_terminal(const char *command)
 {
 	struct winsize size = { .ws_row = 40, .ws_col = 100 };

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <math.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "cli.h"
@@ -46,7 +47,7 @@ struct source_line {
 	bool hot;
 };
 
-/* The lines of one file; those with no file make one too. */
+/* The lines of one file; those with no file make one too, and markers another. */
 struct source_file {
 	const struct source_line *first, *end;
 	double own;
@@ -85,12 +86,24 @@ static bool take_option(struct annotation *annotation, int option, const char *a
 	}
 }
 
+static bool is_marker(const struct source_line *line)
+{
+	return line->where->module_id == PROF_NONE;
+}
+
+static bool in_same_file(const struct source_line *a, const struct source_line *b)
+{
+	return a->where->file == b->where->file && is_marker(a) == is_marker(b);
+}
+
 static int by_position(const void *left, const void *right)
 {
 	const struct source_line *a = left, *b = right;
 
 	if (a->where->file != b->where->file)
 		return strcmp(a->where->file, b->where->file);
+	if (is_marker(a) != is_marker(b))
+		return is_marker(a) - is_marker(b);
 	if (a->where->line != b->where->line)
 		return a->where->line < b->where->line ? -1 : 1;
 	return (a->own < b->own) - (a->own > b->own) ?: strcmp(a->where->name, b->where->name);
@@ -131,7 +144,7 @@ static int collect_files(struct annotation *annotation)
 		bool hot = false;
 
 		for (file.end = file.first; at < annotation->lines.count &&
-					    file.end->where->file == file.first->where->file;
+					    in_same_file(file.end, file.first);
 		     file.end++, at++) {
 			file.own += file.end->own;
 			hot |= file.end->hot;
@@ -167,13 +180,15 @@ static void print_line(const struct annotation *annotation, struct listing *list
 	putchar('\n');
 }
 
-static void print_file_name(const struct annotation *annotation, const char *name,
+static void print_file_name(const struct annotation *annotation, const struct source_line *line,
 			    const struct listing *listing)
 {
 	const struct run *run = &annotation->profile->run;
-	const char *remark = "";
+	const char *name = line->where->file, *remark = "";
 
-	if (!*name)
+	if (is_marker(line))
+		name = "Not in any source file";
+	else if (!*name)
 		name = "With no line information (build with -g, or install debug data)";
 	else if (!listing->stream)
 		remark = " (not found; try --source-dir)";
@@ -190,7 +205,7 @@ static void print_file(const struct annotation *annotation, const struct source_
 	struct listing listing;
 
 	listing_open(&listing, file->first->where->file, annotation->source_dir);
-	print_file_name(annotation, file->first->where->file, &listing);
+	print_file_name(annotation, file->first, &listing);
 	for (const struct source_line *hot = file->first; hot < file->end; hot++) {
 		uint64_t center = hot->where->line;
 		uint64_t number = MAX(center - MIN(center, context), printed + 1);
@@ -211,6 +226,19 @@ static void print_file(const struct annotation *annotation, const struct source_
 			print_line(annotation, &listing, center, hot);
 	}
 	listing_close(&listing);
+}
+
+static int check_source_dir(const char *path, struct prof_error *err)
+{
+	struct stat status;
+
+	if (!path)
+		return 0;
+	if (stat(path, &status))
+		return fail_errno(err, -errno, "cannot find the source directory '%s'", path);
+	if (!S_ISDIR(status.st_mode))
+		return fail(err, -ENOTDIR, "--source-dir takes a directory, and '%s' is none", path);
+	return 0;
 }
 
 static int annotate(struct annotation *annotation, const char *path, struct prof_error *err)
@@ -269,7 +297,7 @@ int cmd_annotate(int argc, char **argv)
 	}
 	if (input_path(argc, argv, &path))
 		return EXIT_USAGE;
-	ret = annotate(&annotation, path, &err);
+	ret = check_source_dir(annotation.source_dir, &err) ?: annotate(&annotation, path, &err);
 	array_free(&annotation.files);
 	array_free(&annotation.lines);
 	view_free(annotation.view);

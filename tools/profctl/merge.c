@@ -152,11 +152,24 @@ static void show_progress(struct merger *merger, size_t done, size_t count)
 	merger->progress_due_ns = now + (terminal ? TERMINAL_PROGRESS_NS : LOG_PROGRESS_NS);
 }
 
+static bool is_directory_without_profiles(const char *path)
+{
+	struct dirent **entries = NULL;
+	int count = scandir(path, &entries, is_profile_name, NULL);
+
+	for (int i = 0; i < count; i++)
+		free(entries[i]);
+	free(entries);
+	return !count;
+}
+
 static int merge_input(struct merger *merger, const char *path, struct prof_error *err)
 {
 	struct prof_profile *profile;
 	int ret = prof_profile_open(path, &profile, err);
 
+	if (ret && is_directory_without_profiles(path))
+		ret = fail(err, -ENOENT, "the directory '%s' has no *.prof files", path);
 	if (ret && ret != -ENOMEM) {
 		clear_progress(merger);
 		cli_say("%s; left out", err->message);
