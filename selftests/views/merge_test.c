@@ -136,6 +136,17 @@ TEST(metrics_that_differ_only_in_case_stay_apart)
 	EXPECT_STREQ("main 4001\n", folded("-m hits all"));
 }
 
+#define MERGE_AS_RANK "OMPI_COMM_WORLD_RANK=%d OMPI_COMM_WORLD_SIZE=%d profctl merge -o all ."
+
+TEST(under_a_launcher_only_rank_0_merges)
+{
+	enter_with_ranks();
+	ASSERT_RUNS(MERGE_AS_RANK " 2> log && test ! -s log && test ! -e all", 1, 2);
+	EXPECT_CONTAINS(run(MERGE_AS_RANK, 0, 2).err, "profmerge-mpi");
+	EXPECT_EQ(4, info_number("all", "recordings"));
+	EXPECT_LACKS(run(MERGE_AS_RANK, 0, 1).err, "profmerge-mpi");
+}
+
 TEST(long_work_shows_progress)
 {
 	enter_with_ranks();

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "cli.h"
 #include "commands.h"
+#include "record/launcher.h"
 #include "views/merge.h"
 #include "views/text.h"
 
@@ -23,8 +24,8 @@ static const char help[] =
 	"Joins the profiles of many ranks or runs, and keeps each context's spread over them.\n"
 	"\n"
 	"A directory stands for its *.prof files. An input that cannot be used is named and left\n"
-	"out; the rest are still written, and the exit status is 1. Under mpirun or srun,\n"
-	"profmerge-mpi takes the same arguments and shares the work.\n"
+	"out; the rest are still written, and the exit status is 1. Under mpirun or srun, only\n"
+	"rank 0 merges; profmerge-mpi takes the same arguments and shares the work.\n"
 	"\n"
 	"Options:\n"
 	"  -o, --output OUT      where to write\n"
@@ -276,6 +277,8 @@ int merge_command(int argc, char **argv, const struct merge_team *team)
 			return EXIT_SUCCESS;
 		return cli_usage_error("merge needs -o OUT and at least one profile");
 	}
+	if (team->others_idle && !merger.quiet)
+		cli_say("only rank 0 merges; profmerge-mpi shares the work among the ranks");
 	status = merge(&merger, argv + optind);
 	array_for_each(path, &merger.inputs)
 		free(*path);
@@ -288,5 +291,10 @@ int merge_command(int argc, char **argv, const struct merge_team *team)
 
 int cmd_merge(int argc, char **argv)
 {
-	return merge_command(argc, argv, &(struct merge_team){ .size = 1 });
+	struct merge_team team = { .size = 1 };
+	struct job_place place;
+
+	/* Every rank would write the same file. */
+	team.others_idle = launcher_place(&place) && place.size != 1;
+	return place.rank ? EXIT_SUCCESS : merge_command(argc, argv, &team);
 }

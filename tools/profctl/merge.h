@@ -14,6 +14,7 @@ struct merge_part {
 
 struct merge_team {
 	size_t rank, size;
+	bool others_idle; /* a launcher started further processes, which take no part */
 	/* Leaves all the parts, in the order of their ranks, in that of rank 0. */
 	int (*reduce)(const struct merge_team *team, struct merge_part *part,
 		      struct prof_error *err);

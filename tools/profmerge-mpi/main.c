@@ -87,12 +87,15 @@ static void abandon(int status)
 
 int main(int argc, char **argv)
 {
+	struct merge_team team = { .reduce = reduce, .abandon = abandon };
 	int rank, size, status;
 
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &size);
-	status = merge_command(argc, argv, &(struct merge_team){ rank, size, reduce, abandon });
+	team.rank = rank;
+	team.size = size;
+	status = merge_command(argc, argv, &team);
 	MPI_Finalize();
 	return status;
 }
