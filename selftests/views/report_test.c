@@ -287,6 +287,24 @@ TEST(one_of_a_thing_is_singular)
 	EXPECT_CONTAINS(squeezed("profctl merge -o all ."), "1 recording, 1 calling context\n");
 }
 
+TEST(a_dash_is_standard_input)
+{
+	static const char *const commands[] = {
+		"report", "report -v modules", "info", "annotate", "diff a.prof", "export -f csv",
+	};
+
+	made_save(enter_with_solver(), "a.prof");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		ASSERT_RUNS("profctl %s a.prof > expected", commands[i]);
+		ASSERT_RUNS("cat a.prof | profctl %s - | cmp - expected", commands[i]);
+	}
+	ASSERT_RUNS("cat a.prof | profctl merge -o all a.prof -");
+	EXPECT_EQ(2000, info_number("all", "samples"));
+	EXPECT_FAILS("standard input", "profctl diff - - < a.prof");
+	EXPECT_FAILS("standard output", "profctl merge -o - a.prof");
+	EXPECT_FAILS("itself", "profctl export -f csv -o a.prof - < a.prof");
+}
+
 TEST(bad_input_gets_one_line)
 {
 	made_save(enter_with_solver(), "a.prof");

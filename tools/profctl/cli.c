@@ -51,6 +51,11 @@ int cli_usage_error(const char *format, ...)
 	return EXIT_USAGE;
 }
 
+const char *cli_input(const char *argument)
+{
+	return strcmp(argument, "-") != 0 ? argument : "/dev/stdin";
+}
+
 static const char *skip_spaces(const char *text)
 {
 	while (isspace((unsigned char)*text))

@@ -17,6 +17,9 @@ void cli_say(const char *format, ...) PRINTF_LIKE(1, 2);
 int cli_fail(const struct prof_error *err);
 int cli_usage_error(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* The path of an input, where "-" is standard input. */
+const char *cli_input(const char *argument);
+
 /*
  * Each reads the value @text of @option, in any letter case and with spaces around it. Returns
  * false after saying what is wrong.

@@ -242,7 +242,7 @@ static int compare(struct comparison *comparison, char **paths)
 	int ret = 0;
 
 	for (int side = 0; !ret && side < DIFF_SIDES; side++)
-		ret = prof_profile_open(paths[side], &comparison->profiles[side], &err);
+		ret = prof_profile_open(cli_input(paths[side]), &comparison->profiles[side], &err);
 	if (!ret)
 		ret = diff_build(&comparison->diff, comparison->profiles, comparison->metric,
 				 &comparison->selection, comparison->normalize, &err);
@@ -279,6 +279,8 @@ int cmd_diff(int argc, char **argv)
 	}
 	if (argc - optind != DIFF_SIDES)
 		return cli_usage_error("diff needs two profiles: the one before and the one after");
+	if (!strcmp(argv[optind], "-") && !strcmp(argv[optind + 1], "-"))
+		return cli_usage_error("only one of the two profiles can be standard input");
 	status = compare(&comparison, argv + optind);
 	array_free(&comparison.outline.rows);
 	diff_release(&comparison.diff);

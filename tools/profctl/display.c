@@ -181,7 +181,7 @@ bool percent_option(const char *option, const char *text, double most, double *o
 
 int input_path(int argc, char **argv, const char **path)
 {
-	*path = optind < argc ? argv[optind] : DEFAULT_PROFILE;
+	*path = optind < argc ? cli_input(argv[optind]) : DEFAULT_PROFILE;
 	if (argc - optind > 1)
 		return cli_usage_error("this reads one profile; join several with 'profctl merge'");
 	return 0;

@@ -232,7 +232,7 @@ static int merge(struct merger *merger, char **arguments)
 	int ret = 0;
 
 	for (; !ret && *arguments; arguments++)
-		ret = add_argument(merger, *arguments) ? fail_nomem(&err) : 0;
+		ret = add_argument(merger, cli_input(*arguments)) ? fail_nomem(&err) : 0;
 	if (!ret && leads)
 		ret = check_output(merger, &err);
 	if (!ret && !merger->quiet)
@@ -247,9 +247,22 @@ static int merge(struct merger *merger, char **arguments)
 	return leads && save(merger, &err) ? cli_fail(&err) : EXIT_SUCCESS;
 }
 
+static const char *usage_fault(const struct merger *merger, char **arguments)
+{
+	if (!merger->output || !*arguments)
+		return "merge needs -o OUT and at least one profile";
+	if (!strcmp(merger->output, "-"))
+		return "merge does not write to standard output: name a file with -o";
+	for (; merger->team->size > 1 && *arguments; arguments++)
+		if (!strcmp(*arguments, "-"))
+			return "the ranks cannot share standard input: name a file";
+	return NULL;
+}
+
 int merge_command(int argc, char **argv, const struct merge_team *team)
 {
 	struct merger merger = { .team = team, .quiet = team->rank };
+	const char *fault;
 	int option, status;
 
 	/* Every process comes to the same end over the options; one of them says so. */
@@ -272,11 +285,9 @@ int merge_command(int argc, char **argv, const struct merge_team *team)
 			return team->rank ? EXIT_SUCCESS : EXIT_USAGE;
 		}
 	}
-	if (!merger.output || optind == argc) {
-		if (team->rank)
-			return EXIT_SUCCESS;
-		return cli_usage_error("merge needs -o OUT and at least one profile");
-	}
+	fault = usage_fault(&merger, argv + optind);
+	if (fault)
+		return team->rank ? EXIT_SUCCESS : cli_usage_error("%s", fault);
 	if (team->others_idle && !merger.quiet)
 		cli_say("only rank 0 merges; profmerge-mpi shares the work among the ranks");
 	status = merge(&merger, argv + optind);
