@@ -56,6 +56,15 @@ TEST(other_views_and_the_hot_path)
 	EXPECT_CONTAINS(squeezed("profctl report --view modules"), "1000 samples, 0 out of range");
 }
 
+TEST(scopes_go_by_the_names_of_their_columns_too)
+{
+	made_save(enter_with_solver(), "profile.prof");
+	EXPECT_CONTAINS(squeezed("profctl report --scope self"), "\ncputime self function\n");
+	EXPECT_CONTAINS(squeezed("profctl report --scope total"), "\ncputime total function\n");
+	EXPECT_STREQ(squeezed("profctl report --scope exclusive"),
+		     squeezed("profctl report --scope self"));
+}
+
 TEST(filters_by_thread_and_module)
 {
 	struct prof_thread_desc desc = { sizeof(desc), "worker 1", NULL, 100, 101 };
@@ -303,6 +312,18 @@ TEST(a_dash_is_standard_input)
 	EXPECT_FAILS("standard input", "profctl diff - - < a.prof");
 	EXPECT_FAILS("standard output", "profctl merge -o - a.prof");
 	EXPECT_FAILS("itself", "profctl export -f csv -o a.prof - < a.prof");
+}
+
+TEST(an_unknown_option_points_to_the_help)
+{
+	static const char *const commands[] = {
+		"record", "stat", "report", "annotate", "info", "diff", "merge", "export", "list", "doctor",
+	};
+
+	enter_scratch();
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		EXPECT_FAILS(text_of("'profctl %s --help'", commands[i]),
+			     text_of("profctl %s --no-such-option", commands[i]));
 }
 
 TEST(bad_input_gets_one_line)

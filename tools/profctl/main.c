@@ -50,12 +50,12 @@ static int dispatch(int argc, char **argv)
 		return EXIT_SUCCESS;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		char title[32];
+		char title[64];
 
 		if (strcasecmp(name, commands[i].name) != 0)
 			continue;
 		/* getopt_long() starts its own messages with argv[0]. */
-		snprintf(title, sizeof(title), "profctl %s", commands[i].name);
+		snprintf(title, sizeof(title), "profctl (see 'profctl %s --help')", commands[i].name);
 		argv[0] = title;
 		return commands[i].run(argc, argv);
 	}

@@ -28,7 +28,7 @@ static const char help[] =
 	"                        the samples by load module and address\n"
 	"  -m, --metric LIST     these metrics side by side, sorted by the first; may be\n"
 	"                        repeated. 'all' is every one; NAME=FORMULA derives a new one\n"
-	"      --scope SCOPE     inclusive (total), exclusive (self) or both\n"
+	"      --scope SCOPE     total, self or both; inclusive is total, and exclusive is self\n"
 	"      --hot-path        follow only the costliest call at each level\n"
 	"  -n, --rows N          fit into N rows (default: 30)\n"
 	"      --min-percent P   show every row with at least P percent\n"
@@ -57,11 +57,13 @@ enum {
 	VIEW_MODULES = VIEW_FLAT + 1
 };
 enum {
-	SCOPE_BOTH = VIEW_INCLUSIVE + 1
+	SCOPE_BOTH = VIEW_INCLUSIVE + 1,
+	SCOPE_SELF,
+	SCOPE_TOTAL,
 };
 
 static const char *const views[] = { "top-down", "bottom-up", "flat", "modules", NULL };
-static const char *const scopes[] = { "exclusive", "inclusive", "both", NULL };
+static const char *const scopes[] = { "exclusive", "inclusive", "both", "self", "total", NULL };
 
 /* The options as given; -1 or 0 where they were not. */
 struct request {
@@ -87,7 +89,11 @@ static bool take_option(struct request *request, int option, const char *argumen
 		cli_say("out of memory");
 		return false;
 	case OPT_SCOPE:
-		return cli_choice("--scope", argument, scopes, &request->scope);
+		if (!cli_choice("--scope", argument, scopes, &request->scope))
+			return false;
+		if (request->scope >= SCOPE_SELF)
+			request->scope = request->scope == SCOPE_SELF ? VIEW_EXCLUSIVE : VIEW_INCLUSIVE;
+		return true;
 	case 'n':
 		return cli_integer("--rows", argument, 1, UINT32_MAX, &request->rows);
 	case OPT_DEPTH:
