@@ -74,17 +74,32 @@ static int add_metric(struct export_job *job, uint32_t id, struct prof_error *er
 	return array_append(&job->metrics, metric) ? 0 : fail_nomem(err);
 }
 
+/* Names of raw events have commas too, so all that is left of @list is tried as a name first. */
+static int add_metric_list(struct export_job *job, const char *list, struct prof_error *err)
+{
+	const struct prof_metrics *metrics = &job->profile->metrics;
+	char *copy = strdup(list), *rest = copy;
+	int ret = copy ? 0 : fail_nomem(err);
+	uint32_t id;
+
+	while (!ret && rest) {
+		if (metrics_lookup(metrics, rest, &id, NULL))
+			ret = metrics_lookup(metrics, strsep(&rest, ","), &id, err);
+		else
+			rest = NULL;
+		ret = ret ?: add_metric(job, id, err);
+	}
+	free(copy);
+	return ret;
+}
+
 static int add_named_metrics(struct export_job *job, const char *const *names,
 			     struct prof_error *err)
 {
-	uint32_t id;
 	int ret = 0;
 
-	for (; !ret && *names; names++) {
-		ret = metrics_lookup(&job->profile->metrics, *names, &id, err);
-		if (!ret)
-			ret = add_metric(job, id, err);
-	}
+	for (; !ret && *names; names++)
+		ret = add_metric_list(job, *names, err);
 	return ret;
 }
 

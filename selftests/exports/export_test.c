@@ -50,6 +50,15 @@ TEST(folded_takes_a_metric_and_the_filters)
 	EXPECT_EQ(50e6, weight_of(folded("--ignore solve solver.prof"), "*"));
 }
 
+TEST(metrics_may_be_a_comma_list)
+{
+	enter_with("solver");
+	ASSERT_RUNS("profctl export -f csv -m cycles -m cputime -o expected solver.prof");
+	ASSERT_RUNS("profctl export -f csv -m 'cycles, cputime' solver.prof | cmp - expected");
+	EXPECT_REFUSED("no metric 'nothing'", "profctl export -f csv -m cycles,nothing solver.prof");
+	EXPECT_REFUSED("one metric", "profctl export -f folded -m cputime,cycles solver.prof");
+}
+
 TEST(folded_keeps_names_harmless)
 {
 	enter_with("hostile");

@@ -13,7 +13,7 @@ enum {
 };
 
 static const char help[] =
-	"Usage: profctl export --format FORMAT [-m METRIC]... [-o OUT] [OPTION]... [FILE]\n"
+	"Usage: profctl export --format FORMAT [-m LIST]... [-o OUT] [OPTION]... [FILE]\n"
 	"Writes a profile (" DEFAULT_PROFILE " by default) for another tool.\n"
 	"\n"
 	"Formats:\n"
@@ -27,7 +27,7 @@ static const char help[] =
 	"\n"
 	"Options:\n"
 	"  -f, --format FORMAT   one of the above\n"
-	"  -m, --metric METRIC   only this metric; may be repeated. By default, the first for\n"
+	"  -m, --metric LIST     only these metrics; may be repeated. By default, the first for\n"
 	"                        folded and speedscope, and all that fit for the others\n"
 	"  -o, --output OUT      where to write, instead of standard output\n"
 	"      --by-function     csv: a row for each function\n" SELECTION_HELP
