@@ -120,6 +120,13 @@ commands_and_values_complete() {
 	equal "top-down" "$(completions report --view t)"
 	equal "kmod" "$(completions record --backend k)"
 	equal "cputime" "$(completions record -e cput)"
+	equal "top-down bottom-up flat modules" "$(completions report -v '')"
+	equal "folded flat" "$(completions export -f f)"
+	equal "top-down flat" "$(completions diff --view '')"
+	equal "top-down bottom-up flat modules" "$(completions report --view =)"
+	equal "flat" "$(completions report --view = f)"
+	equal "total self both" "$(completions report --scope '')"
+	equal "cputime,page-faults" "$(completions record -e cputime,page-f)"
 	equal "" "$(completions record -o '')"
 }
 

@@ -25,7 +25,7 @@ static const char help[] =
 	"\n"
 	"Options:\n"
 	"  -m, --metric METRIC   what to compare (default: the first)\n"
-	"  -v, --view VIEW       top-down (default): contexts with their callees; or flat:\n"
+	"  -v, --view VIEW       top-down (default) or flat: contexts with their callees, or\n"
 	"                        functions by their own cost\n"
 	"  -t, --threshold P     exit with status 3 if the total or a row has grown, beyond\n"
 	"                        noise, by more than P percent of the total before\n"
