@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "base/error.h"
+#include "base/search.h"
 #include "base/sized.h"
 
 int prof_flat_new(struct prof_flat **out)
@@ -81,20 +82,12 @@ const struct flat_histogram *flat_histogram(const struct flat_module *module, ui
 
 static struct prof_flat_entry *find_or_insert(struct flat_histogram *histogram, uint64_t offset)
 {
-	size_t count = histogram->entries.count, low = 0, high = count;
+	size_t count = histogram->entries.count;
+	size_t low = count_leading(at, count, histogram->entries.items[at].offset < offset);
 	struct prof_flat_entry *entry;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		entry = &histogram->entries.items[middle];
-		if (entry->offset == offset)
-			return entry;
-		if (entry->offset < offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	if (low < count && histogram->entries.items[low].offset == offset)
+		return &histogram->entries.items[low];
 	if (!array_extend(&histogram->entries, count + 1))
 		return NULL;
 	entry = &histogram->entries.items[low];

@@ -1,22 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 
+#include "base/search.h"
 #include "model/profile.h"
 
 /* The entries are sorted by metric. Returns the index of the first that is not below @metric. */
 static size_t position(const struct counter_list *list, uint32_t metric)
 {
-	size_t low = 0, high = list->entries.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (list->entries.items[middle].metric < metric)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_leading(at, list->entries.count, list->entries.items[at].metric < metric);
 }
 
 const struct counter_record *profile_counter(const struct prof_profile *profile, uint32_t thread,
