@@ -136,7 +136,7 @@ TEST(metrics_that_are_zero_give_way_by_default)
 	made_save(profile, "profile.prof");
 
 	report = squeezed("profctl report");
-	EXPECT_CONTAINS(report, "partial\nmisses: 70 ");
+	EXPECT_CONTAINS(report, "rank 0\nmisses: 70 ");
 	EXPECT_CONTAINS(report, "\nand 4 more metrics, which -m all shows\n");
 	EXPECT_CONTAINS(report, "70 100.0% f\n");
 	EXPECT_CONTAINS(squeezed("profctl annotate"), "\nmisses: 70 ");
