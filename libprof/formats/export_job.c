@@ -132,9 +132,11 @@ static void comment_on_quality(struct export_job *job)
 				     "pmuprof, %s backend: %" PRIu64 " sample%s, %" PRIu64
 				     " partial, %" PRIu64 " lost, %" PRIu64
 				     " thinned, throttled %" PRIu64 " time%s.",
-				     job->profile->run.backend, quality->samples, text_plural(quality->samples),
+				     job->profile->run.backend, quality->samples,
+				     text_plural(quality->samples),
 				     profile_partial_samples(job->profile), quality->lost,
-				     quality->thinned, quality->throttled, text_plural(quality->throttled)));
+				     quality->thinned, quality->throttled,
+				     text_plural(quality->throttled)));
 	array_for_each(note, &job->profile->notes)
 		add_comment(job, *note);
 }

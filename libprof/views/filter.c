@@ -127,7 +127,8 @@ int view_select_threads(const struct prof_profile *profile, const struct view_fi
 		return fail(err, -ENOENT, "the profile has no threads of rank %s%s", filter->ranks,
 			    is_summary(profile) ? ": 'merge --summary' kept only their sum" : "");
 	if (!ret && !any_thread && is_summary(profile))
-		return fail(err, -ENOENT, "no thread matches '%s': 'merge --summary' kept only their sum",
+		return fail(err, -ENOENT,
+			    "no thread matches '%s': 'merge --summary' kept only their sum",
 			    filter->threads);
 	if (!ret && !any_thread)
 		return fail(err, -ENOENT, "no thread matches '%s'; 'profctl info' lists them",

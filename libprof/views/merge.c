@@ -169,8 +169,8 @@ int merge_add(struct prof_profile *into, const struct prof_profile *from, bool s
 		ret = fail_nomem(err);
 	else
 		/* Until all are delayed below, the new times may be negative, modulo 2^64. */
-		ret = profile_join(into, from, summary ? JOIN_SUMMARY : JOIN_THREADS,
-				   theirs - ours, metric_map, err);
+		ret = profile_join(into, from, summary ? JOIN_SUMMARY : JOIN_THREADS, theirs - ours,
+				   metric_map, err);
 	if (!ret && theirs < ours)
 		delay_traces(into, ours - theirs);
 	if (!ret && (merge_spreads(into, from, metric_map) || merge_notes(into, from, &gaps) ||

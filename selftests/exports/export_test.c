@@ -55,7 +55,8 @@ TEST(metrics_may_be_a_comma_list)
 	enter_with("solver");
 	ASSERT_RUNS("profctl export -f csv -m cycles -m cputime -o expected solver.prof");
 	ASSERT_RUNS("profctl export -f csv -m 'cycles, cputime' solver.prof | cmp - expected");
-	EXPECT_REFUSED("no metric 'nothing'", "profctl export -f csv -m cycles,nothing solver.prof");
+	EXPECT_REFUSED("no metric 'nothing'",
+		       "profctl export -f csv -m cycles,nothing solver.prof");
 	EXPECT_REFUSED("one metric", "profctl export -f folded -m cputime,cycles solver.prof");
 }
 

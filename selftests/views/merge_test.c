@@ -281,7 +281,8 @@ TEST_F_TIMEOUT(mpi, four_ranks_write_the_same_bytes_as_one_process, 120)
 {
 	struct result result;
 
-	ASSERT_RUNS("profctl merge -o serial . && " MPIRUN " -o parallel . r3.prof && cmp serial parallel");
+	ASSERT_RUNS("profctl merge -o serial . && " MPIRUN
+		    " -o parallel . r3.prof && cmp serial parallel");
 
 	/* Fewer inputs than ranks, and one of them damaged. */
 	ASSERT_RUNS("truncate -s 40 r2.prof; ! profctl merge -s -o serial r[0-2].prof");

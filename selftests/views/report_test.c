@@ -317,7 +317,8 @@ TEST(a_dash_is_standard_input)
 TEST(an_unknown_option_points_to_the_help)
 {
 	static const char *const commands[] = {
-		"record", "stat", "report", "annotate", "info", "diff", "merge", "export", "list", "doctor",
+		"record", "stat",  "report", "annotate", "info",
+		"diff",	  "merge", "export", "list",	 "doctor",
 	};
 
 	enter_scratch();

@@ -143,8 +143,8 @@ static int collect_files(struct annotation *annotation)
 		struct source_file file = { .first = &annotation->lines.items[at] };
 		bool hot = false;
 
-		for (file.end = file.first; at < annotation->lines.count &&
-					    in_same_file(file.end, file.first);
+		for (file.end = file.first;
+		     at < annotation->lines.count && in_same_file(file.end, file.first);
 		     file.end++, at++) {
 			file.own += file.end->own;
 			hot |= file.end->hot;
@@ -237,7 +237,8 @@ static int check_source_dir(const char *path, struct prof_error *err)
 	if (stat(path, &status))
 		return fail_errno(err, -errno, "cannot find the source directory '%s'", path);
 	if (!S_ISDIR(status.st_mode))
-		return fail(err, -ENOTDIR, "--source-dir takes a directory, and '%s' is none", path);
+		return fail(err, -ENOTDIR, "--source-dir takes a directory, and '%s' is none",
+			    path);
 	return 0;
 }
 

@@ -119,7 +119,8 @@ void print_heading(const struct prof_profile *profile)
 	if (quality->thinned)
 		printf(", %s thinned", fault_label(quality->thinned, produced).text);
 	if (quality->throttled)
-		printf(", throttled %" PRIu64 " time%s", quality->throttled, text_plural(quality->throttled));
+		printf(", throttled %" PRIu64 " time%s", quality->throttled,
+		       text_plural(quality->throttled));
 	if (profile->merged)
 		printf(", %u recording%s merged", profile->merged, text_plural(profile->merged));
 	else if (profile->run.rank != PROF_NONE)

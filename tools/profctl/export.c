@@ -129,7 +129,8 @@ static int run(int argc, char **argv, const char **metrics)
 	opts.focus = selection.filter.focus;
 	opts.ignore = selection.filter.ignore;
 	opts.flags |= selection.no_inline ? PROF_EXPORT_NO_INLINE : 0;
-	return export_file(optind < argc ? cli_input(argv[optind]) : DEFAULT_PROFILE, output, format, &opts);
+	return export_file(optind < argc ? cli_input(argv[optind]) : DEFAULT_PROFILE, output,
+			   format, &opts);
 }
 
 int cmd_export(int argc, char **argv)

@@ -117,7 +117,8 @@ static void print_text(const struct view *view, size_t most)
 		text_write(stdout, profile->run.host);
 		putchar('\n');
 	}
-	printf("%zu calling context%s\n", profile->nodes.count - 1, text_plural(profile->nodes.count - 1));
+	printf("%zu calling context%s\n", profile->nodes.count - 1,
+	       text_plural(profile->nodes.count - 1));
 	print_notes(profile);
 	puts("\nMetrics:");
 	for (uint32_t metric = 0; metric < profile->metrics.list.count; metric++) {

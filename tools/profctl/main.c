@@ -55,7 +55,8 @@ static int dispatch(int argc, char **argv)
 		if (strcasecmp(name, commands[i].name) != 0)
 			continue;
 		/* getopt_long() starts its own messages with argv[0]. */
-		snprintf(title, sizeof(title), "profctl (see 'profctl %s --help')", commands[i].name);
+		snprintf(title, sizeof(title), "profctl (see 'profctl %s --help')",
+			 commands[i].name);
 		argv[0] = title;
 		return commands[i].run(argc, argv);
 	}

@@ -89,7 +89,8 @@ static int add_input(struct merger *merger, const char *directory, const char *n
 static void say_repeats(const struct merger *merger)
 {
 	if (merger->repeats == 1)
-		cli_say("'%s' repeats an earlier input; each file counts once", merger->first_repeat);
+		cli_say("'%s' repeats an earlier input; each file counts once",
+			merger->first_repeat);
 	else if (merger->repeats)
 		cli_say("'%s' and %zu more repeat earlier inputs; each file counts once",
 			merger->first_repeat, merger->repeats - 1);
@@ -221,7 +222,8 @@ static int save(const struct merger *merger, struct prof_error *err)
 			    merger->output, skipped, merger->inputs.count);
 	if (!ret && !merger->quiet)
 		cli_say("wrote %s: %u recording%s, %zu calling context%s", merger->output,
-			profile->merged, text_plural(profile->merged), profile->nodes.count - 1, text_plural(profile->nodes.count - 1));
+			profile->merged, text_plural(profile->merged), profile->nodes.count - 1,
+			text_plural(profile->nodes.count - 1));
 	return ret;
 }
 

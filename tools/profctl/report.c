@@ -92,7 +92,8 @@ static bool take_option(struct request *request, int option, const char *argumen
 		if (!cli_choice("--scope", argument, scopes, &request->scope))
 			return false;
 		if (request->scope >= SCOPE_SELF)
-			request->scope = request->scope == SCOPE_SELF ? VIEW_EXCLUSIVE : VIEW_INCLUSIVE;
+			request->scope =
+				request->scope == SCOPE_SELF ? VIEW_EXCLUSIVE : VIEW_INCLUSIVE;
 		return true;
 	case 'n':
 		return cli_integer("--rows", argument, 1, UINT32_MAX, &request->rows);
@@ -179,7 +180,8 @@ static int choose_metrics(struct request *request, struct prof_profile *profile,
 	array_for_each(list, &request->metric_lists)
 		ret = ret ?: add_metrics(request, profile, *list, err);
 	if (!ret && !request->metrics.count)
-		ret = add_shown_metrics(request, profile, DEFAULT_METRICS, has_nonzero_metric(profile), err);
+		ret = add_shown_metrics(request, profile, DEFAULT_METRICS,
+					has_nonzero_metric(profile), err);
 	if (ret)
 		return ret;
 	if (!request->metrics.count)
@@ -255,7 +257,8 @@ static void print_report(struct request *request, const struct view *view,
 	array_for_each(metric, &request->metrics)
 		print_total(view, *metric);
 	if (request->metrics_left_out)
-		printf("and %u more metric%s, which -m all shows\n", request->metrics_left_out, text_plural(request->metrics_left_out));
+		printf("and %u more metric%s, which -m all shows\n", request->metrics_left_out,
+		       text_plural(request->metrics_left_out));
 	putchar('\n');
 	if (outline->rows.count || outline->left_out)
 		report_table(report, view, outline);

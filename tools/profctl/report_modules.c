@@ -17,9 +17,9 @@ static void print_histogram(const struct prof_flat *flat, uint32_t module, uint3
 		return;
 	fputs("  ", stdout);
 	text_write(stdout, event.name);
-	printf(": %zu %s, %" PRIu64 " sample%s, %" PRIu64 " out of range, %" PRIu64
-	       " overflow%s\n",
-	       histogram.nr_entries, histogram.nr_entries == 1 ? "entry" : "entries", histogram.samples, text_plural(histogram.samples), histogram.out_of_range,
+	printf(": %zu %s, %" PRIu64 " sample%s, %" PRIu64 " out of range, %" PRIu64 " overflow%s\n",
+	       histogram.nr_entries, histogram.nr_entries == 1 ? "entry" : "entries",
+	       histogram.samples, text_plural(histogram.samples), histogram.out_of_range,
 	       histogram.overflows, text_plural(histogram.overflows));
 	for (size_t i = 0; i < histogram.nr_entries; i++)
 		printf("    %#18" PRIx64 " %10" PRIu64 "\n",
