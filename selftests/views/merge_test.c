@@ -42,8 +42,11 @@ TEST(report_shows_the_spread_of_each_context)
 				"500 ms 0 112 ms 1.43x wait");
 	}
 	EXPECT_FAILS("no threads of rank 2", "profctl report --rank 2 all");
+	EXPECT_FAILS("--summary", "profctl report --rank 2 all");
+	EXPECT_FAILS("--summary", "profctl report --thread app all");
 	ASSERT_RUNS("profctl merge -o all r?.prof");
 	EXPECT_EQ(300e6, weight_of(folded("--rank 2 all"), "*;solve;"));
+	EXPECT_LACKS(squeezed("profctl report --rank 9 all"), "--summary");
 	EXPECT_LACKS(squeezed("profctl report --rank 2,3 all"), "imbalance");
 }
 
@@ -74,10 +77,29 @@ TEST(a_bad_input_is_named_and_the_rest_kept)
 	EXPECT_CONTAINS(squeezed("profctl report all"), "note: 3 of 6 inputs were left out");
 
 	EXPECT_CONTAINS(run("profctl merge -o all gone.prof").err, "nothing was written");
+	EXPECT_CONTAINS(run("mkdir empty; profctl merge -o all empty").err,
+			"the directory 'empty' has no *.prof files");
 	EXPECT_FAILS("also an input", "profctl merge -o all r0.prof ./all");
 	EXPECT_EQ(3, info_number("all", "recordings"));
 	EXPECT_FAILS("no/all", "profctl merge -o no/all gone.prof");
 	EXPECT_FAILS("-o OUT", "profctl merge r0.prof");
+}
+
+TEST(a_file_named_twice_counts_once)
+{
+	struct result result;
+
+	enter_with_ranks();
+	result = run("profctl merge -o all . r0.prof");
+	EXPECT_EQ(0, result.status);
+	EXPECT_CONTAINS(result.err, "'r0.prof' repeats an earlier input");
+	EXPECT_EQ(2480, info_number("all", "samples"));
+
+	ASSERT_RUNS("ln r1.prof hard && ln -s r1.prof soft && cp r1.prof copy");
+	result = run("profctl merge -o all r1.prof r1.prof hard soft copy");
+	EXPECT_CONTAINS(result.err, "'r1.prof' and 2 more repeat earlier inputs");
+	EXPECT_EQ(2, info_number("all", "recordings"));
+	EXPECT_EQ(1200, info_number("all", "samples"));
 }
 
 TEST(a_metric_that_some_lack_is_noted)
@@ -112,6 +134,17 @@ TEST(metrics_that_differ_only_in_case_stay_apart)
 	/* With one spelling on each side, there is no doubt. */
 	ASSERT_RUNS("profctl merge -o all one upper");
 	EXPECT_STREQ("main 4001\n", folded("-m hits all"));
+}
+
+#define MERGE_AS_RANK "OMPI_COMM_WORLD_RANK=%d OMPI_COMM_WORLD_SIZE=%d profctl merge -o all ."
+
+TEST(under_a_launcher_only_rank_0_merges)
+{
+	enter_with_ranks();
+	ASSERT_RUNS(MERGE_AS_RANK " 2> log && test ! -s log && test ! -e all", 1, 2);
+	EXPECT_CONTAINS(run(MERGE_AS_RANK, 0, 2).err, "profmerge-mpi");
+	EXPECT_EQ(4, info_number("all", "recordings"));
+	EXPECT_LACKS(run(MERGE_AS_RANK, 0, 1).err, "profmerge-mpi");
 }
 
 TEST(long_work_shows_progress)
@@ -175,6 +208,27 @@ static struct prof_profile *merge_in_groups(struct prof_profile **profiles, size
 	return whole;
 }
 
+TEST(an_unknown_start_gives_way)
+{
+	struct prof_profile *dated = made_profile((struct recipe){ .paths = "main 1" });
+	struct prof_profile *undated = made_profile((struct recipe){ .paths = "main 1" });
+	struct prof_profile *inputs[] = { dated, undated, dated };
+
+	dated->run.start_ns = 1700000000 * NS_PER_S;
+	dated->run.duration_ns = 500;
+	MUST(profile_add_trace(dated, 0, 7, 1));
+	for (size_t first = 0; first < 2; first++) {
+		struct prof_profile *merged = merge_in_groups(inputs + first, 2, 0, false);
+
+		EXPECT_EQ(dated->run.start_ns, merged->run.start_ns);
+		EXPECT_EQ(500, merged->run.duration_ns);
+		EXPECT_EQ(7, merged->threads.items[first].trace.items[0].time_ns);
+		prof_profile_free(merged);
+	}
+	prof_profile_free(dated);
+	prof_profile_free(undated);
+}
+
 TEST(merging_is_associative)
 {
 	for (uint64_t round = 0; round < 200; round++) {
@@ -227,7 +281,8 @@ TEST_F_TIMEOUT(mpi, four_ranks_write_the_same_bytes_as_one_process, 120)
 {
 	struct result result;
 
-	ASSERT_RUNS("profctl merge -o serial . && " MPIRUN " -o parallel . && cmp serial parallel");
+	ASSERT_RUNS("profctl merge -o serial . && " MPIRUN
+		    " -o parallel . r3.prof && cmp serial parallel");
 
 	/* Fewer inputs than ranks, and one of them damaged. */
 	ASSERT_RUNS("truncate -s 40 r2.prof; ! profctl merge -s -o serial r[0-2].prof");

@@ -56,6 +56,15 @@ TEST(other_views_and_the_hot_path)
 	EXPECT_CONTAINS(squeezed("profctl report --view modules"), "1000 samples, 0 out of range");
 }
 
+TEST(scopes_go_by_the_names_of_their_columns_too)
+{
+	made_save(enter_with_solver(), "profile.prof");
+	EXPECT_CONTAINS(squeezed("profctl report --scope self"), "\ncputime self function\n");
+	EXPECT_CONTAINS(squeezed("profctl report --scope total"), "\ncputime total function\n");
+	EXPECT_STREQ(squeezed("profctl report --scope exclusive"),
+		     squeezed("profctl report --scope self"));
+}
+
 TEST(filters_by_thread_and_module)
 {
 	struct prof_thread_desc desc = { sizeof(desc), "worker 1", NULL, 100, 101 };
@@ -112,6 +121,30 @@ TEST(metrics_side_by_side_derived_and_unmeasured)
 	EXPECT_EQ(400000, metric_total("profile.prof", "misses"));
 }
 
+TEST(metrics_that_are_zero_give_way_by_default)
+{
+	struct prof_profile *profile = made_profile((struct recipe){ .paths = "" });
+	const char *report;
+	uint32_t derived;
+
+	enter_scratch();
+	made_metric(profile, "reads", "events", 1, "");
+	made_metric(profile, "writes", "events", 0, "main 5");
+	MUST(metrics_define(&profile->metrics, "both=reads+writes", &derived, NULL));
+	MUST(prof_profile_save(profile, "zeros.prof", NULL));
+	made_metric(profile, "misses", "events", 1, "main;f:3 70");
+	made_save(profile, "profile.prof");
+
+	report = squeezed("profctl report");
+	EXPECT_CONTAINS(report, "rank 0\nmisses: 70 ");
+	EXPECT_CONTAINS(report, "\nand 4 more metrics, which -m all shows\n");
+	EXPECT_CONTAINS(report, "70 100.0% f\n");
+	EXPECT_CONTAINS(squeezed("profctl annotate"), "\nmisses: 70 ");
+	EXPECT_CONTAINS(squeezed("profctl report -m all"), "\nreads: 0");
+	EXPECT_CONTAINS(squeezed("profctl report zeros.prof"), "\ncputime: 0");
+	EXPECT_STREQ("", folded("profile.prof"));
+}
+
 TEST(a_counted_total_is_not_thin_but_its_parts_are)
 {
 	struct prof_profile *profile = made_profile((struct recipe){ .paths = "main 3" });
@@ -160,6 +193,28 @@ TEST(annotate_charges_lines_and_their_calls)
 	EXPECT_CONTAINS(listing, "\n13 line 13\n...\n19 line 19\n");
 	ASSERT_RUNS("mkdir pipes && mkfifo pipes/work.c");
 	EXPECT_CONTAINS(squeezed("profctl annotate --source-dir pipes"), "12 in dot\n");
+}
+
+TEST(annotate_advises_only_what_can_help)
+{
+	struct prof_profile *profile =
+		made_profile((struct recipe){ .paths = "main:3 50|[unsampled] 30" });
+	const char *listing;
+	uint32_t node;
+
+	enter_scratch();
+	MUST(prof_profile_save(profile, "profile.prof", NULL));
+	MUST(prof_profile_child(profile, PROF_ROOT, 0, 0x40, &node));
+	MUST(prof_profile_sample(profile, 0, node, CPUTIME, 40e6));
+	made_save(profile, "stripped.prof");
+	listing = squeezed("profctl annotate");
+	EXPECT_CONTAINS(listing, " in [unsampled]\n");
+	EXPECT_LACKS(listing, "-g");
+	listing = squeezed("profctl annotate stripped.prof");
+	EXPECT_CONTAINS(listing, "build with -g");
+	EXPECT_CONTAINS(listing, " in app+0x40\n\nNot in any source file\n");
+	EXPECT_FAILS("source directory 'nope'", "profctl annotate --source-dir nope");
+	EXPECT_FAILS("takes a directory", "profctl annotate --source-dir profile.prof");
 }
 
 static const char *on_a_terminal(const char *command)
@@ -221,7 +276,7 @@ TEST(hostile_names_stay_text)
 	MUST(profile_count_partial(profile, PROF_PARTIAL_BAD_FRAME, 0, 1));
 	made_save(profile, "one.prof");
 	MAKE("good.prof", .paths = "main 100");
-	ASSERT_RUNS("profctl merge -o bad.prof one.prof one.prof");
+	ASSERT_RUNS("cp one.prof two.prof && profctl merge -o bad.prof one.prof two.prof");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		const char *out = squeezed(text_of("profctl %s bad.prof", commands[i]));
 
@@ -229,6 +284,47 @@ TEST(hostile_names_stay_text)
 		EXPECT_EQ(NULL, strpbrk(out, "\033\a\xff"))
 		TH_LOG("from %s", commands[i]);
 	}
+}
+
+TEST(one_of_a_thing_is_singular)
+{
+	enter_scratch();
+	MAKE("profile.prof", .paths = "main 1");
+	EXPECT_CONTAINS(squeezed("profctl report"), "1 sample, perf");
+	EXPECT_CONTAINS(squeezed("profctl report -v modules"), "1 entry, 1 sample,");
+	EXPECT_CONTAINS(squeezed("profctl info"), "1 calling context\n");
+	EXPECT_CONTAINS(squeezed("profctl merge -o all ."), "1 recording, 1 calling context\n");
+}
+
+TEST(a_dash_is_standard_input)
+{
+	static const char *const commands[] = {
+		"report", "report -v modules", "info", "annotate", "diff a.prof", "export -f csv",
+	};
+
+	made_save(enter_with_solver(), "a.prof");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		ASSERT_RUNS("profctl %s a.prof > expected", commands[i]);
+		ASSERT_RUNS("cat a.prof | profctl %s - | cmp - expected", commands[i]);
+	}
+	ASSERT_RUNS("cat a.prof | profctl merge -o all a.prof -");
+	EXPECT_EQ(2000, info_number("all", "samples"));
+	EXPECT_FAILS("standard input", "profctl diff - - < a.prof");
+	EXPECT_FAILS("standard output", "profctl merge -o - a.prof");
+	EXPECT_FAILS("itself", "profctl export -f csv -o a.prof - < a.prof");
+}
+
+TEST(an_unknown_option_points_to_the_help)
+{
+	static const char *const commands[] = {
+		"record", "stat",  "report", "annotate", "info",
+		"diff",	  "merge", "export", "list",	 "doctor",
+	};
+
+	enter_scratch();
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		EXPECT_FAILS(text_of("'profctl %s --help'", commands[i]),
+			     text_of("profctl %s --no-such-option", commands[i]));
 }
 
 TEST(bad_input_gets_one_line)

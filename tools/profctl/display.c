@@ -112,16 +112,17 @@ void print_heading(const struct prof_profile *profile)
 		text_write(stdout, profile->run.command);
 		putchar('\n');
 	}
-	printf("%" PRIu64 " samples, ", quality->samples);
+	printf("%" PRIu64 " sample%s, ", quality->samples, text_plural(quality->samples));
 	text_write(stdout, *profile->run.backend ? profile->run.backend : "unknown");
 	printf(" backend, %s lost, %s partial", fault_label(quality->lost, produced).text,
 	       fault_label(profile_partial_samples(profile), quality->samples).text);
 	if (quality->thinned)
 		printf(", %s thinned", fault_label(quality->thinned, produced).text);
 	if (quality->throttled)
-		printf(", throttled %" PRIu64 " times", quality->throttled);
+		printf(", throttled %" PRIu64 " time%s", quality->throttled,
+		       text_plural(quality->throttled));
 	if (profile->merged)
-		printf(", %u recordings merged", profile->merged);
+		printf(", %u recording%s merged", profile->merged, text_plural(profile->merged));
 	else if (profile->run.rank != PROF_NONE)
 		printf(", rank %u", profile->run.rank);
 	putchar('\n');
@@ -181,7 +182,7 @@ bool percent_option(const char *option, const char *text, double most, double *o
 
 int input_path(int argc, char **argv, const char **path)
 {
-	*path = optind < argc ? argv[optind] : DEFAULT_PROFILE;
+	*path = optind < argc ? cli_input(argv[optind]) : DEFAULT_PROFILE;
 	if (argc - optind > 1)
 		return cli_usage_error("this reads one profile; join several with 'profctl merge'");
 	return 0;

@@ -13,7 +13,7 @@ enum {
 };
 
 static const char help[] =
-	"Usage: profctl export --format FORMAT [-m METRIC]... [-o OUT] [OPTION]... [FILE]\n"
+	"Usage: profctl export --format FORMAT [-m LIST]... [-o OUT] [OPTION]... [FILE]\n"
 	"Writes a profile (" DEFAULT_PROFILE " by default) for another tool.\n"
 	"\n"
 	"Formats:\n"
@@ -27,7 +27,7 @@ static const char help[] =
 	"\n"
 	"Options:\n"
 	"  -f, --format FORMAT   one of the above\n"
-	"  -m, --metric METRIC   only this metric; may be repeated. By default, the first for\n"
+	"  -m, --metric LIST     only these metrics; may be repeated. By default, the first for\n"
 	"                        folded and speedscope, and all that fit for the others\n"
 	"  -o, --output OUT      where to write, instead of standard output\n"
 	"      --by-function     csv: a row for each function\n" SELECTION_HELP
@@ -129,7 +129,8 @@ static int run(int argc, char **argv, const char **metrics)
 	opts.focus = selection.filter.focus;
 	opts.ignore = selection.filter.ignore;
 	opts.flags |= selection.no_inline ? PROF_EXPORT_NO_INLINE : 0;
-	return export_file(optind < argc ? argv[optind] : DEFAULT_PROFILE, output, format, &opts);
+	return export_file(optind < argc ? cli_input(argv[optind]) : DEFAULT_PROFILE, output,
+			   format, &opts);
 }
 
 int cmd_export(int argc, char **argv)

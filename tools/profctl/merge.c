@@ -11,7 +11,9 @@
 #include "base/file.h"
 #include "cli.h"
 #include "commands.h"
+#include "record/launcher.h"
 #include "views/merge.h"
+#include "views/text.h"
 
 #define FIRST_PROGRESS_NS NS_PER_S
 #define TERMINAL_PROGRESS_NS (200 * NS_PER_MS)
@@ -22,8 +24,8 @@ static const char help[] =
 	"Joins the profiles of many ranks or runs, and keeps each context's spread over them.\n"
 	"\n"
 	"A directory stands for its *.prof files. An input that cannot be used is named and left\n"
-	"out; the rest are still written, and the exit status is 1. Under mpirun or srun,\n"
-	"profmerge-mpi takes the same arguments and shares the work.\n"
+	"out; the rest are still written, and the exit status is 1. Under mpirun or srun, only\n"
+	"rank 0 merges; profmerge-mpi takes the same arguments and shares the work.\n"
 	"\n"
 	"Options:\n"
 	"  -o, --output OUT      where to write\n"
@@ -45,21 +47,53 @@ struct merger {
 	struct merge_part part;
 	const char *output;
 	ARRAY(char *) inputs;
+	struct strtab files; /* the device and inode of each input */
+	size_t repeats;
+	char *first_repeat;
 	bool quiet;
 	uint64_t progress_due_ns;
 	bool progress_shown; /* on the terminal's current line */
 };
 
+/* Returns 1 if an earlier input is the same file, by whatever name; else 0 or an error. */
+static int note_file(struct merger *merger, const char *path)
+{
+	struct stat status;
+	char key[48];
+
+	if (stat(path, &status))
+		return 0;
+	snprintf(key, sizeof(key), "%jx:%jx", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+	if (strtab_find(&merger->files, key) >= 0)
+		return 1;
+	return strtab_add(&merger->files, key) < 0 ? -ENOMEM : 0;
+}
+
 static int add_input(struct merger *merger, const char *directory, const char *name)
 {
 	char *path;
+	int seen;
 
 	if (asprintf(&path, "%s%s%s", directory, *directory ? "/" : "", name) < 0)
 		return -ENOMEM;
-	if (array_append(&merger->inputs, path))
+	seen = note_file(merger, path);
+	if (!seen && array_append(&merger->inputs, path))
 		return 0;
-	free(path);
-	return -ENOMEM;
+	if (seen > 0 && !merger->repeats++)
+		merger->first_repeat = path;
+	else
+		free(path);
+	return seen > 0 ? 0 : -ENOMEM;
+}
+
+static void say_repeats(const struct merger *merger)
+{
+	if (merger->repeats == 1)
+		cli_say("'%s' repeats an earlier input; each file counts once",
+			merger->first_repeat);
+	else if (merger->repeats)
+		cli_say("'%s' and %zu more repeat earlier inputs; each file counts once",
+			merger->first_repeat, merger->repeats - 1);
 }
 
 static int is_profile_name(const struct dirent *entry)
@@ -120,11 +154,24 @@ static void show_progress(struct merger *merger, size_t done, size_t count)
 	merger->progress_due_ns = now + (terminal ? TERMINAL_PROGRESS_NS : LOG_PROGRESS_NS);
 }
 
+static bool is_directory_without_profiles(const char *path)
+{
+	struct dirent **entries = NULL;
+	int count = scandir(path, &entries, is_profile_name, NULL);
+
+	for (int i = 0; i < count; i++)
+		free(entries[i]);
+	free(entries);
+	return !count;
+}
+
 static int merge_input(struct merger *merger, const char *path, struct prof_error *err)
 {
 	struct prof_profile *profile;
 	int ret = prof_profile_open(path, &profile, err);
 
+	if (ret && is_directory_without_profiles(path))
+		ret = fail(err, -ENOENT, "the directory '%s' has no *.prof files", path);
 	if (ret && ret != -ENOMEM) {
 		clear_progress(merger);
 		cli_say("%s; left out", err->message);
@@ -174,8 +221,9 @@ static int save(const struct merger *merger, struct prof_error *err)
 		return fail(err, -EBADMSG, "wrote %s without %" PRIu64 " of its %zu inputs",
 			    merger->output, skipped, merger->inputs.count);
 	if (!ret && !merger->quiet)
-		cli_say("wrote %s: %u recordings, %zu calling contexts", merger->output,
-			profile->merged, profile->nodes.count - 1);
+		cli_say("wrote %s: %u recording%s, %zu calling context%s", merger->output,
+			profile->merged, text_plural(profile->merged), profile->nodes.count - 1,
+			text_plural(profile->nodes.count - 1));
 	return ret;
 }
 
@@ -186,9 +234,11 @@ static int merge(struct merger *merger, char **arguments)
 	int ret = 0;
 
 	for (; !ret && *arguments; arguments++)
-		ret = add_argument(merger, *arguments) ? fail_nomem(&err) : 0;
+		ret = add_argument(merger, cli_input(*arguments)) ? fail_nomem(&err) : 0;
 	if (!ret && leads)
 		ret = check_output(merger, &err);
+	if (!ret && !merger->quiet)
+		say_repeats(merger);
 	ret = ret ?: merge_share(merger, &err);
 	if (ret) {
 		cli_fail(&err);
@@ -199,9 +249,22 @@ static int merge(struct merger *merger, char **arguments)
 	return leads && save(merger, &err) ? cli_fail(&err) : EXIT_SUCCESS;
 }
 
+static const char *usage_fault(const struct merger *merger, char **arguments)
+{
+	if (!merger->output || !*arguments)
+		return "merge needs -o OUT and at least one profile";
+	if (!strcmp(merger->output, "-"))
+		return "merge does not write to standard output: name a file with -o";
+	for (; merger->team->size > 1 && *arguments; arguments++)
+		if (!strcmp(*arguments, "-"))
+			return "the ranks cannot share standard input: name a file";
+	return NULL;
+}
+
 int merge_command(int argc, char **argv, const struct merge_team *team)
 {
 	struct merger merger = { .team = team, .quiet = team->rank };
+	const char *fault;
 	int option, status;
 
 	/* Every process comes to the same end over the options; one of them says so. */
@@ -224,20 +287,27 @@ int merge_command(int argc, char **argv, const struct merge_team *team)
 			return team->rank ? EXIT_SUCCESS : EXIT_USAGE;
 		}
 	}
-	if (!merger.output || optind == argc) {
-		if (team->rank)
-			return EXIT_SUCCESS;
-		return cli_usage_error("merge needs -o OUT and at least one profile");
-	}
+	fault = usage_fault(&merger, argv + optind);
+	if (fault)
+		return team->rank ? EXIT_SUCCESS : cli_usage_error("%s", fault);
+	if (team->others_idle && !merger.quiet)
+		cli_say("only rank 0 merges; profmerge-mpi shares the work among the ranks");
 	status = merge(&merger, argv + optind);
 	array_for_each(path, &merger.inputs)
 		free(*path);
 	array_free(&merger.inputs);
+	strtab_free(&merger.files);
+	free(merger.first_repeat);
 	prof_profile_free(merger.part.profile);
 	return status;
 }
 
 int cmd_merge(int argc, char **argv)
 {
-	return merge_command(argc, argv, &(struct merge_team){ .size = 1 });
+	struct merge_team team = { .size = 1 };
+	struct job_place place;
+
+	/* Every rank would write the same file. */
+	team.others_idle = launcher_place(&place) && place.size != 1;
+	return place.rank ? EXIT_SUCCESS : merge_command(argc, argv, &team);
 }

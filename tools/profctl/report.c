@@ -4,7 +4,9 @@
 #include "base/error.h"
 #include "cli.h"
 #include "commands.h"
+#include "model/zero.h"
 #include "selection.h"
+#include "views/text.h"
 
 #define DEFAULT_METRICS 3
 #define TREE_MIN_SHARE 0.005
@@ -26,7 +28,7 @@ static const char help[] =
 	"                        the samples by load module and address\n"
 	"  -m, --metric LIST     these metrics side by side, sorted by the first; may be\n"
 	"                        repeated. 'all' is every one; NAME=FORMULA derives a new one\n"
-	"      --scope SCOPE     inclusive (total), exclusive (self) or both\n"
+	"      --scope SCOPE     total, self or both; inclusive is total, and exclusive is self\n"
 	"      --hot-path        follow only the costliest call at each level\n"
 	"  -n, --rows N          fit into N rows (default: 30)\n"
 	"      --min-percent P   show every row with at least P percent\n"
@@ -55,11 +57,13 @@ enum {
 	VIEW_MODULES = VIEW_FLAT + 1
 };
 enum {
-	SCOPE_BOTH = VIEW_INCLUSIVE + 1
+	SCOPE_BOTH = VIEW_INCLUSIVE + 1,
+	SCOPE_SELF,
+	SCOPE_TOTAL,
 };
 
 static const char *const views[] = { "top-down", "bottom-up", "flat", "modules", NULL };
-static const char *const scopes[] = { "exclusive", "inclusive", "both", NULL };
+static const char *const scopes[] = { "exclusive", "inclusive", "both", "self", "total", NULL };
 
 /* The options as given; -1 or 0 where they were not. */
 struct request {
@@ -85,7 +89,12 @@ static bool take_option(struct request *request, int option, const char *argumen
 		cli_say("out of memory");
 		return false;
 	case OPT_SCOPE:
-		return cli_choice("--scope", argument, scopes, &request->scope);
+		if (!cli_choice("--scope", argument, scopes, &request->scope))
+			return false;
+		if (request->scope >= SCOPE_SELF)
+			request->scope =
+				request->scope == SCOPE_SELF ? VIEW_EXCLUSIVE : VIEW_INCLUSIVE;
+		return true;
 	case 'n':
 		return cli_integer("--rows", argument, 1, UINT32_MAX, &request->rows);
 	case OPT_DEPTH:
@@ -108,17 +117,27 @@ static bool take_option(struct request *request, int option, const char *argumen
 }
 
 static int add_shown_metrics(struct request *request, const struct prof_profile *profile,
-			     size_t most, struct prof_error *err)
+			     size_t most, bool skip_zeros, struct prof_error *err)
 {
 	for (uint32_t metric = 0; metric < profile->metrics.list.count; metric++) {
 		if (!metric_is_shown(profile_metric(profile, metric)))
 			continue;
-		if (request->metrics.count >= most)
+		if (request->metrics.count >= most ||
+		    (skip_zeros && profile_metric_is_zero(profile, metric)))
 			request->metrics_left_out++;
 		else if (!array_append(&request->metrics, metric))
 			return fail_nomem(err);
 	}
 	return 0;
+}
+
+static bool has_nonzero_metric(const struct prof_profile *profile)
+{
+	for (uint32_t metric = 0; metric < profile->metrics.list.count; metric++)
+		if (metric_is_shown(profile_metric(profile, metric)) &&
+		    !profile_metric_is_zero(profile, metric))
+			return true;
+	return false;
 }
 
 /* Names of raw events have commas and equals signs too, so a name is tried first. */
@@ -142,7 +161,7 @@ static int add_metrics(struct request *request, struct prof_profile *profile, co
 		if (ret && strchr(name, '='))
 			ret = metrics_define(&profile->metrics, name, &metric, err);
 		if (ret && !strcasecmp(name, "all"))
-			ret = add_shown_metrics(request, profile, SIZE_MAX, err);
+			ret = add_shown_metrics(request, profile, SIZE_MAX, false, err);
 		else if (!ret && !array_append(&request->metrics, metric))
 			ret = fail_nomem(err);
 		free(name);
@@ -154,14 +173,15 @@ static int add_metrics(struct request *request, struct prof_profile *profile, co
 static int choose_metrics(struct request *request, struct prof_profile *profile,
 			  struct prof_error *err)
 {
-	uint32_t first = metrics_first(&profile->metrics);
+	uint32_t first = profile_leading_metric(profile);
 	bool only_derived = true;
 	int ret = 0;
 
 	array_for_each(list, &request->metric_lists)
 		ret = ret ?: add_metrics(request, profile, *list, err);
 	if (!ret && !request->metrics.count)
-		ret = add_shown_metrics(request, profile, DEFAULT_METRICS, err);
+		ret = add_shown_metrics(request, profile, DEFAULT_METRICS,
+					has_nonzero_metric(profile), err);
 	if (ret)
 		return ret;
 	if (!request->metrics.count)
@@ -237,7 +257,8 @@ static void print_report(struct request *request, const struct view *view,
 	array_for_each(metric, &request->metrics)
 		print_total(view, *metric);
 	if (request->metrics_left_out)
-		printf("and %u more metrics, which -m all shows\n", request->metrics_left_out);
+		printf("and %u more metric%s, which -m all shows\n", request->metrics_left_out,
+		       text_plural(request->metrics_left_out));
 	putchar('\n');
 	if (outline->rows.count || outline->left_out)
 		report_table(report, view, outline);
