@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The agent's side of <prof/user.h>, and the table by which linked code finds it. */
 #include <math.h>
+#include <sys/param.h>
 
 #include "agent/capture.h"
 #include "agent/ga.h"
@@ -38,7 +39,7 @@ void user_send_regions(void)
 	record = ring_reserve_notice(AGENT_RECORD_REGIONS, sizeof(*record));
 	if (record)
 		record->depth = 0;
-	for (uint32_t i = 0; i < regions.depth; i++) {
+	for (uint32_t i = 0; i < MIN(regions.depth, AGENT_MAX_REGIONS); i++) {
 		hash = agent_hash(hash, regions.ids[i]);
 		if (record && regions.ids[i])
 			record->ids[record->depth++] = regions.ids[i];

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "agent/protocol.h"
 #include "common.h"
 
 /* The inclusive value, also of a metric that does not add up. */
@@ -61,6 +62,17 @@ TEST_F(backend, regions_nest)
 				weight_of(paths, text_of("%s_start;*;%s;*", places[i].root,
 							 places[i].function)));
 	}
+}
+
+TEST_F(backend, a_child_inherits_only_the_regions_that_are_kept)
+{
+	const char *root = "";
+
+	ASSERT_RUNS("profctl record --backend %s -- instrumented deep_fork", variant->name);
+	for (int i = 0; i < AGENT_MAX_REGIONS; i++)
+		root = text_of("%s;step", root);
+	EXPECT_EXACTLY(7,
+		       weight_of(paths_of("cells"), text_of("%s;_start;*;nested_child;*", root)));
 }
 
 TEST_F(backend, metrics_take_every_operation)

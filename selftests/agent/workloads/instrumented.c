@@ -58,6 +58,23 @@ static void regions(void)
 	outside();
 }
 
+static FRAME void nested_child(void)
+{
+	prof_user_update(prof_user_metric("cells", NULL, PROF_FORMAT_INTEGER, PROF_OP_ADD), 7);
+	_exit(0);
+}
+
+static void deep_fork(void)
+{
+	int status;
+
+	for (int i = 0; i < 1000000; i++)
+		prof_user_region_begin("step");
+	if (!fork())
+		nested_child();
+	require(wait(&status) > 0 && !status);
+}
+
 static int cells, peak, least, last, energy;
 
 static FRAME void update_all(int64_t value)
@@ -104,4 +121,4 @@ static void metrics(void)
 	falling();
 }
 
-PLAY(SCENARIO(pauses), SCENARIO(wanted), SCENARIO(regions), SCENARIO(metrics))
+PLAY(SCENARIO(pauses), SCENARIO(wanted), SCENARIO(regions), SCENARIO(deep_fork), SCENARIO(metrics))
