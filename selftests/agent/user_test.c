@@ -89,6 +89,15 @@ TEST_F(backend, metrics_take_every_operation)
 	EXPECT_EXACTLY(4999950255 / 4.0, total_of("energy"));
 }
 
+TEST(a_formula_may_name_what_the_program_defines)
+{
+	struct result result =
+		run("profctl stat --json -e cputime -D x=peak+1 -D y=x*3 -- instrumented metrics");
+
+	EXPECT_EQ(0, result.status);
+	EXPECT_CONTAINS(result.out, "\"estimate\": 300000.0");
+}
+
 TEST(without_a_recorder_the_calls_do_nothing)
 {
 	struct result result = run(

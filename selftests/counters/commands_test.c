@@ -41,9 +41,18 @@ TEST(a_bad_formula_loses_no_counts)
 TEST(stat_refuses_in_one_line_before_the_program_runs)
 {
 	static const char *const cases[][2] = {
-		{ "-e cputiem", "did you mean 'cputime'" }, { "-e '{cputime'", "'}' is missing" },
-		{ "-o no/such/file", "no/such/file" },	    { "-I 1us", "at least 10ms" },
+		{ "-e cputiem", "did you mean 'cputime'" },
+		{ "-e '{cputime'", "'}' is missing" },
+		{ "-o no/such/file", "no/such/file" },
+		{ "-I 1us", "at least 10ms" },
 		{ "-e realtime:u", "takes no ':u'" },
+		{ "-D cputime/2", "NAME=FORMULA" },
+		{ "-D x=", "ends where" },
+		{ "-D x=cputime/", "ends where" },
+		{ "-e CS:K -D 'x=(cs:k'", "')'" },
+		{ "-D x=1 -D 'y=x 2'", "an operator" },
+		{ "-D x=1 -D x=2", "already" },
+		{ "-D cputime=1", "already" },
 	};
 
 	enter_scratch();

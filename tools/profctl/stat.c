@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "commands.h"
 #include "destination.h"
+#include "events/lookup.h"
 #include "session.h"
 #include "stat_rows.h"
 #include "views/text.h"
@@ -58,14 +59,12 @@ static const char help[] =
 
 static bool take_option(struct stat_command *command, int option, const char *argument)
 {
-	const char **slot;
-
 	switch (option) {
 	case 'D':
-		slot = array_push(&command->definitions);
-		if (slot)
-			*slot = argument;
-		return slot;
+		if (array_append(&command->definitions, argument))
+			return true;
+		cli_say("out of memory");
+		return false;
 	case 'h':
 		command->help = true;
 		return true;
@@ -92,6 +91,46 @@ static bool take_option(struct stat_command *command, int option, const char *ar
 	default:
 		return session_option(&command->session, option, argument);
 	}
+}
+
+/* Adds the counters and clocks that @request stands for. Other sources' events have none. */
+static int add_expected(struct prof_metrics *metrics, const struct event *request,
+			struct prof_error *err)
+{
+	struct event_list list = { 0 };
+	int ret = 0;
+
+	if (!event_list_add(&list, request->name, request))
+		return fail_nomem(err);
+	if (!event_list_resolve(&list, NULL, NULL)) {
+		for (size_t i = 0; !ret && i < list.events.count; i++) {
+			struct prof_metric_desc desc = { .name = list.events.items[i].name };
+			uint32_t id;
+
+			ret = metrics_add_copy(metrics, &desc, &id, err);
+		}
+	}
+	event_list_free(&list);
+	return ret;
+}
+
+/* Refuses what no run can put right. An unknown name may yet be one of the program's own. */
+static int check_definitions(const struct stat_command *command, struct prof_error *err)
+{
+	struct prof_metrics expected = { 0 };
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < command->asked.events.count; i++)
+		ret = add_expected(&expected, &command->asked.events.items[i], err);
+	for (size_t i = 0; !ret && i < command->definitions.count; i++) {
+		uint32_t id;
+
+		ret = metrics_define(&expected, command->definitions.items[i], &id, err);
+		if (ret == -ENOENT)
+			ret = 0;
+	}
+	metrics_release(&expected);
+	return ret;
 }
 
 static int parse_options(struct stat_command *command, int argc, char **argv)
@@ -125,13 +164,14 @@ static int parse_options(struct stat_command *command, int argc, char **argv)
 	array_for_each(events, &command->session.events)
 		if (event_list_parse(&command->asked, *events, &err))
 			return cli_fail(&err);
+	if (command->definitions.count && check_definitions(command, &err))
+		return cli_fail(&err);
 	if (!command->no_covariate && !session_option(&command->session, 'e', EVENT_COVARIATE))
 		return EXIT_FAILURE;
 	return session_check_target(&command->session, argv + optind);
 }
 
-/* A library's metrics appear as it runs, so a formula is wrong only if it still fails at the end.
- */
+/* A program's metrics appear as it runs, so a name is unknown only if it still is at the end. */
 static void define_metrics(struct stat_command *command, struct prof_profile *profile, bool last)
 {
 	for (; command->defined < command->definitions.count; command->defined++) {
