@@ -6,6 +6,7 @@
  * tail  = { ":" modifier } [ "@" rate ] { ":" modifier }
  */
 #include <ctype.h>
+#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <strings.h>
@@ -62,8 +63,15 @@ static int parse_rate(const char *name, const char *text, struct event *event,
 		{ "khz", 1e3, false, true },
 	};
 	bool marked = tolower((unsigned char)text[0]) == 'f';
+	/* Whatever the program's locale: a comma parts the events. */
+	locale_t plain = newlocale(LC_NUMERIC_MASK, "C", NULL);
+	long double number;
 	char *suffix;
-	long double number = strtold(text + marked, &suffix);
+
+	if (!plain)
+		return fail_nomem(err);
+	number = strtold_l(text + marked, &suffix, plain);
+	freelocale(plain);
 
 	suffix += strspn(suffix, " ");
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {

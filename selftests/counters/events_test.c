@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The syntax of -e, and names to attributes. */
 #include <errno.h>
+#include <locale.h>
 
 #include "kselftest_harness.h"
 
@@ -57,6 +58,17 @@ TEST(syntax)
 TEST(stray_spaces_and_commas_change_nothing)
 {
 	EXPECT_STREQ(parsed("{a:u,b}@f9,c"), parsed(" { a : u ,\tb } @ F9 , , c,\r\n"));
+}
+
+TEST(a_rate_has_a_decimal_point_in_any_locale)
+{
+	setenv("LOCPATH", enter_scratch(), 1);
+	run("(echo LC_NUMERIC; echo 'decimal_point \",\"'; echo END LC_NUMERIC) >source;"
+	    "localedef -c -i ./source ./comma");
+	if (!setlocale(LC_NUMERIC, "comma"))
+		SKIP(return, "cannot make a locale here");
+	ASSERT_STREQ(",", localeconv()->decimal_point);
+	EXPECT_STREQ("a@1500/0#0", parsed("a@1.5us"));
 }
 
 TEST(other_sources_names_pass_through)
