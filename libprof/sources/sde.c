@@ -119,10 +119,16 @@ const struct source_ops sde_source = {
 int sde_list_library(const char *path, event_visitor visit, void *data, struct prof_error *err)
 {
 	struct prof_sde *sde;
-	int ret = prof_sde_open(&sde, err) ?: prof_sde_load(sde, path, err);
-	int count = ret ? 0 : prof_sde_count(sde);
+	int ret = prof_sde_open(&sde, err);
+	int count;
 
-	if (!ret && count <= 0)
+	if (ret)
+		return ret;
+	ret = prof_sde_load(sde, path, err);
+	count = ret ? 0 : prof_sde_count(sde);
+	if (count < 0)
+		ret = fail_nomem(err);
+	else if (!ret && !count)
 		ret = fail(
 			err, -ENODATA,
 			"'%s' lists no events, with papi_sde_hook_list_events() or as it loads; try: profctl stat -e sde -- PROGRAM",
