@@ -124,15 +124,31 @@ int output_check(const char *path, struct prof_error *err)
 	return ret;
 }
 
-int file_read_long(const char *path, long *value)
+int file_read_text(const char *path, char *text, size_t size)
 {
 	FILE *file = fopen(path, "re");
-	char line[32] = "", *end = line;
+	int ret;
 
+	text[0] = '\0';
 	if (!file)
 		return -errno;
-	if (fgets(line, sizeof(line), file))
-		*value = strtol(line, &end, 0);
+	text[fread(text, 1, size - 1, file)] = '\0';
+	ret = ferror(file) ? -errno : 0;
 	fclose(file);
-	return end == line ? -EINVAL : 0;
+	return ret;
+}
+
+int file_read_long(const char *path, long *value)
+{
+	char text[32], *end;
+	int ret = file_read_text(path, text, sizeof(text));
+	long number;
+
+	if (ret)
+		return ret;
+	number = strtol(text, &end, 0);
+	if (end == text)
+		return -EINVAL;
+	*value = number;
+	return 0;
 }

@@ -23,6 +23,8 @@ void output_discard(struct output *output);
 /* Whether output_open() would work. Leaves nothing behind. */
 int output_check(const char *path, struct prof_error *err);
 
+/* Reads as much of a small file as fits, as a string. Returns 0 or a negative errno. */
+int file_read_text(const char *path, char *text, size_t size);
 /* Reads a file that holds one integer, such as a sysctl. */
 int file_read_long(const char *path, long *value);
 

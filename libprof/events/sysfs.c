@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "events/lookup.h"
 
 #define PMU_DIRECTORY "/sys/bus/event_source/devices"
@@ -22,17 +23,12 @@ struct pmu {
 static bool read_line(struct pmu pmu, const char *folder, const char *name, char line[LINE_BYTES])
 {
 	char path[PATH_MAX];
-	FILE *file;
 
 	if (snprintf(path, sizeof(path), "%s/%s/%s/%s", pmu.directory ?: PMU_DIRECTORY, pmu.name,
 		     folder, name) >= (int)sizeof(path))
 		return false;
-	file = fopen(path, "re");
-	if (!file)
+	if (file_read_text(path, line, LINE_BYTES))
 		return false;
-	if (!fgets(line, LINE_BYTES, file))
-		line[0] = '\0';
-	fclose(file);
 	line[strcspn(line, "\n")] = '\0';
 	return true;
 }

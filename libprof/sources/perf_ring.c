@@ -3,12 +3,12 @@
 
 #include <ctype.h>
 #include <sched.h>
-#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "sources/perf_record.h"
 
 /* Holds one sample with the deepest stack. The program may widen its affinity, so never none. */
@@ -170,14 +170,11 @@ static int map_rings(struct perf_rings *set, uint64_t size, struct prof_error *e
 static int find_online_cpus(struct perf_rings *set, struct prof_error *err)
 {
 	static const char path[] = "/sys/devices/system/cpu/online";
-	FILE *file = fopen(path, "re");
-	char list[4096] = "", *at = list;
+	char list[4096], *at = list;
+	int ret = file_read_text(path, list, sizeof(list));
 
-	if (!file)
-		return fail_errno(err, -errno, "cannot read %s", path);
-	if (!fgets(list, sizeof(list), file))
-		list[0] = '\0';
-	fclose(file);
+	if (ret)
+		return fail_errno(err, ret, "cannot read %s", path);
 	while (isdigit((unsigned char)*at)) {
 		long cpu = strtol(at, &at, 10);
 		long last = *at == '-' ? strtol(at + 1, &at, 10) : cpu;

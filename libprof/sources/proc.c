@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <sys/sysmacros.h>
 
+#include "base/file.h"
+
 struct thread_report {
 	struct sink *sink;
 	uint64_t time;
@@ -48,20 +50,16 @@ static int report_thread(void *data, pid_t tid)
 		.pid = report->pid,
 		.tid = tid,
 	};
-	char path[64], line[128] = "", *name, *end;
-	FILE *file;
+	char path[64], line[128], *name, *end;
 	int ret;
 
 	/* "TID (NAME) STATE ...", where the name may hold any byte. */
 	snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", report->pid, tid);
-	file = fopen(path, "re");
-	if (!file)
+	if (file_read_text(path, line, sizeof(line)))
 		return 0;
-	line[fread(line, 1, sizeof(line) - 3, file)] = '\0';
-	fclose(file);
 	name = strchr(line, '(');
 	end = strrchr(line, ')');
-	if (!name || !end || end[2] == 'Z' || end[2] == 'X')
+	if (!name || !end || !end[1] || end[2] == 'Z' || end[2] == 'X')
 		return 0;
 	*end = '\0';
 	task.name = name + 1;

@@ -103,4 +103,19 @@ TEST(an_output_that_cannot_be_written_says_why)
 	EXPECT_STREQ("cannot write '/dev/full': No space left on device", err.message);
 }
 
+TEST(a_small_file_is_read_as_far_as_it_fits)
+{
+	char text[6];
+	long value = 0;
+
+	ASSERT_RUNS("(echo -12; echo more) >number && echo word >word");
+	ASSERT_EQ(0, file_read_text("number", text, sizeof(text)));
+	EXPECT_STREQ("-12\nm", text);
+	EXPECT_EQ(-ENOENT, file_read_text("missing", text, sizeof(text)));
+	EXPECT_EQ(-EISDIR, file_read_text(".", text, sizeof(text)));
+	EXPECT_EQ(0, file_read_long("number", &value));
+	EXPECT_EQ(-EINVAL, file_read_long("word", &value));
+	EXPECT_EQ(-12, value);
+}
+
 TEST_HARNESS_MAIN
