@@ -2,8 +2,9 @@
 #include "base/crew.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <unistd.h>
+
+#include "base/thread.h"
 
 static void *serve(void *data)
 {
@@ -29,21 +30,17 @@ void crew_init(struct crew *crew, void (*work)(struct crew *crew, void *tools))
 int crew_hire(struct crew *crew, void *tools)
 {
 	struct crew_member *member = malloc(sizeof(*member));
-	sigset_t all, usual;
-	int error = ENOMEM;
+	int ret = -ENOMEM;
 
 	if (member && array_reserve(&crew->members, crew->members.count + 1)) {
 		*member = (struct crew_member){ .crew = crew, .tools = tools };
-		sigfillset(&all);
-		pthread_sigmask(SIG_SETMASK, &all, &usual);
-		error = pthread_create(&member->thread, NULL, serve, member);
-		pthread_sigmask(SIG_SETMASK, &usual, NULL);
+		ret = thread_spawn(&member->thread, serve, member);
 	}
-	if (error)
+	if (ret)
 		free(member);
 	else
 		crew->members.items[crew->members.count++] = member;
-	return -error;
+	return ret;
 }
 
 void crew_run(struct crew *crew, size_t helpers, void *tools)

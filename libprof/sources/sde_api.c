@@ -4,11 +4,11 @@
 #include <math.h>
 #include <prof/sde.h>
 #include <pthread.h>
-#include <signal.h>
 
 #include "agent/sde_tool.h"
 #include "base/error.h"
 #include "base/sized.h"
+#include "base/thread.h"
 #include "sources/agent.h"
 
 struct counter {
@@ -343,18 +343,13 @@ static void *poll_counters(void *argument)
 
 static int start_poller(struct prof_sde *sde)
 {
-	sigset_t all, old;
-	int error;
+	int ret;
 
 	if (sde->has_poller)
 		return 0;
-	/* The program's signals are not for our thread. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	error = pthread_create(&sde->poller, NULL, poll_counters, sde);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	sde->has_poller = !error;
-	return -error;
+	ret = thread_spawn(&sde->poller, poll_counters, sde);
+	sde->has_poller = !ret;
+	return ret;
 }
 
 int prof_sde_on_overflow(struct prof_sde *sde, int index, double threshold,
