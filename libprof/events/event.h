@@ -87,6 +87,18 @@ uint64_t event_list_slice_ns(const struct event_list *list, uint32_t wanted_us);
 
 void event_list_free(struct event_list *list);
 
+/* Whether it stands for waits, which the recorder times from the sideband's context switches. */
+static inline bool event_is_switch(const struct event *event)
+{
+	return event->class == EVENT_OFF_CPU || event->class == EVENT_BLOCKED;
+}
+
+/* Whether an event of a packed list is off for part of the time. */
+static inline bool event_takes_turns(const struct event_list *list, const struct event *event)
+{
+	return list->set_count > 1 && event->set != EVENT_SET_ALWAYS;
+}
+
 /* Whether it takes one of a PMU's counters, as opposed to being counted by the kernel. */
 static inline bool event_needs_counter(const struct event *event)
 {

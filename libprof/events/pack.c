@@ -214,7 +214,7 @@ static bool fits_pmu(const struct event_list *list, int set, uint32_t pmu)
 /* The two halves of real time, and blocked time, must see every moment. */
 static bool must_run_throughout(const struct event_list *list, const struct event *event)
 {
-	return event->class >= EVENT_OFF_CPU ||
+	return event_is_switch(event) ||
 	       (event + 1 < list->events.items + list->events.count && event[1].shares_metric);
 }
 

@@ -180,7 +180,7 @@ static int resolve_last(struct event_list *list, const struct modifiers *modifie
 
 	if (ret)
 		return ret == -ENOENT ? unknown_event(list, event->name, other_names, err) : ret;
-	if (event->class >= EVENT_OFF_CPU && modifiers->text[0])
+	if (event_is_switch(event) && modifiers->text[0])
 		return fail(err, -EINVAL, "%s takes no '%s'", event->name, modifiers->text);
 	if (apply_modifiers(event, modifiers))
 		return fail_nomem(err);

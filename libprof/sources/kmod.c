@@ -32,12 +32,6 @@ static struct kmod_source *kmod_of(struct kmod_session *session)
 	return container_of(session, struct kmod_source, session);
 }
 
-/* The recorder times their waits from the sideband. */
-static bool is_switch(const struct event *event)
-{
-	return event->class == EVENT_OFF_CPU || event->class == EVENT_BLOCKED;
-}
-
 static int take_sample(struct kmod_session *session, struct kmod_sample *decoded,
 		       struct stack_use *use)
 {
@@ -49,7 +43,7 @@ static int take_sample(struct kmod_session *session, struct kmod_sample *decoded
 	sample.increments = &increment;
 	sample.increment_count = 1;
 	sample.flags |= SAMPLE_IN_RING;
-	if (is_switch(event))
+	if (event_is_switch(event))
 		sample.flags |= SAMPLE_SWITCH_OUT;
 	return sink->sample(sink, &sample, use);
 }
@@ -113,11 +107,6 @@ static uint64_t advance(const struct pmuprof_slice *slice, uint64_t clock)
 	return slice->clock > clock ? slice->clock - clock : 0;
 }
 
-static bool rotates(const struct kmod_source *kmod, const struct event *event)
-{
-	return event->set != EVENT_SET_ALWAYS && kmod->events->set_count > 1;
-}
-
 /*
  * A clock that never rotates takes the scheduler's account of the whole thread. Other events are
  * estimated over the time before their counters started; like perf, they end at the exit.
@@ -125,7 +114,7 @@ static bool rotates(const struct kmod_source *kmod, const struct event *event)
 static void add_unmeasured(const struct kmod_source *kmod, const struct pmuprof_slice *slice,
 			   const struct event *event, struct slice_record *record)
 {
-	if (event->class == EVENT_CLOCK && !rotates(kmod, event)) {
+	if (event->class == EVENT_CLOCK && !event_takes_turns(kmod->events, event)) {
 		record->count += slice->unmeasured;
 		record->running_ns += slice->unmeasured;
 		record->elapsed_ns += slice->unmeasured;
@@ -153,7 +142,7 @@ static int pass_on_slices(struct kmod_source *kmod, const struct pmuprof_slice *
 		uint64_t enabled = sum_counts(kmod, slice, event, &next, &record), on_ns;
 
 		if (!(enabled || record.count || (slice->flags & PMUPROF_SLICE_LAST)) ||
-		    rotates(kmod, event) != rotating || is_switch(event))
+		    event_takes_turns(kmod->events, event) != rotating || event_is_switch(event))
 			continue;
 		record.elapsed_ns = advance(slice, clocks[i]);
 		clocks[i] += record.elapsed_ns;
@@ -224,7 +213,8 @@ static int warn_of_rotation(const struct kmod_source *kmod)
 
 	array_for_each(event, &kmod->events->events) {
 		if (kmod->session.slice_ns && event->attrs[0].type == PERF_TYPE_SOFTWARE &&
-		    event->attrs[0].config == PERF_COUNT_SW_CONTEXT_SWITCHES && !is_switch(event))
+		    event->attrs[0].config == PERF_COUNT_SW_CONTEXT_SWITCHES &&
+		    !event_is_switch(event))
 			return sink->note(sink,
 					  "%s includes those of multiplexing, one in every %" PRIu64
 					  " us of CPU time",
@@ -288,7 +278,7 @@ static int kmod_flush(struct source *source)
 
 		ret = kmod_session_stats(&kmod->session, i, &stats);
 		if (ret || stats.lost_elapsed == event->told.lost_elapsed ||
-		    is_switch(event->event))
+		    event_is_switch(event->event))
 			continue;
 		record.count = stats.lost_count - event->told.lost_count;
 		record.running_ns = stats.lost_running - event->told.lost_running;

@@ -41,11 +41,6 @@ static struct perf_source *perf_of(struct source *source)
 	return container_of(source, struct perf_source, source);
 }
 
-static bool is_switch(const struct event *event)
-{
-	return event->class == EVENT_OFF_CPU || event->class == EVENT_BLOCKED;
-}
-
 static int deliver_sample(struct perf_source *perf, const struct perf_event_header *record,
 			  struct sink *sink)
 {
@@ -66,7 +61,7 @@ static int deliver_sample(struct perf_source *perf, const struct perf_event_head
 	decoded.sample.increments = &increment;
 	decoded.sample.increment_count = 1;
 	decoded.sample.flags |= SAMPLE_IN_RING;
-	if (is_switch(event))
+	if (event_is_switch(event))
 		decoded.sample.flags |= SAMPLE_SWITCH_OUT;
 	return sink->sample(sink, &decoded.sample, NULL);
 }
@@ -113,7 +108,7 @@ static void remember_full_ring(struct perf_rings *rings)
 
 static uint64_t expected_hz(const struct event *event)
 {
-	if (is_switch(event))
+	if (event_is_switch(event))
 		return ASSUMED_SWITCH_HZ;
 	if (event->class == EVENT_CLOCK && event->period)
 		return NS_PER_S / event->period;

@@ -142,7 +142,7 @@ static int report(struct rotation *rotation, size_t index)
 	bool stays_on = state->turn == NO_TURN || rotation->turns.count == 1;
 
 	*progress = (struct progress){ 0 };
-	if (event->class == EVENT_OFF_CPU || event->class == EVENT_BLOCKED)
+	if (event_is_switch(event))
 		return 0;
 	/* The clock and the counters are read moments apart, which must not pass for a gap. */
 	if (slice.running_ns > slice.elapsed_ns ||

@@ -38,11 +38,6 @@ void exit_log_prepare(struct perf_event_attr *attr)
 	attr->sample_type = perf_dummy_attr().sample_type;
 }
 
-static bool takes_turns(const struct event_list *events, const struct event *event)
-{
-	return events->set_count > 1 && event->set != EVENT_SET_ALWAYS;
-}
-
 /* An event that takes turns is off for part of a thread's time, which only the clock knows. */
 static int report(struct exit_log *log, uint32_t pid, uint32_t tid, struct progress done)
 {
@@ -58,7 +53,7 @@ static int report(struct exit_log *log, uint32_t pid, uint32_t tid, struct progr
 		slice.elapsed_ns = done.running_ns;
 		array_for_each(event, &events->events) {
 			slice.metric = event->metric;
-			if (!ret && takes_turns(events, event))
+			if (!ret && event_takes_turns(events, event))
 				ret = sink->slice(sink, &slice);
 		}
 		return ret;
@@ -69,7 +64,7 @@ static int report(struct exit_log *log, uint32_t pid, uint32_t tid, struct progr
 	if (log->source.event->some_cores)
 		slice.running_ns = log->source.tells_time ? done.enabled_ns : 0;
 	if (log->source.tells_time && event_needs_counter(log->source.event) &&
-	    !takes_turns(events, log->source.event))
+	    !event_takes_turns(events, log->source.event))
 		slice.elapsed_ns = done.enabled_ns;
 	return sink->slice(sink, &slice);
 }

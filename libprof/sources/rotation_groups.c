@@ -74,7 +74,7 @@ static bool reports_exits(const struct groups *groups, const struct group *group
 {
 	if (!counts_by_thread(groups))
 		return false;
-	return event == &placeholder ? group->set == GROUP_CLOCK : event->class < EVENT_OFF_CPU;
+	return event == &placeholder ? group->set == GROUP_CLOCK : !event_is_switch(event);
 }
 
 static bool starts_at_once(const struct group *group, int first_set)

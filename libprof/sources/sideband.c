@@ -96,7 +96,7 @@ static int sideband_open(struct source_context *context, const struct event_list
 	if (!(context->opts.flags & PROF_RECORD_COUNT_ONLY))
 		sideband->attr.mmap = sideband->attr.mmap2 = 1;
 	array_for_each(event, &events->events)
-		if (event->class == EVENT_OFF_CPU || event->class == EVENT_BLOCKED)
+		if (event_is_switch(event))
 			sideband->attr.context_switch = 1;
 
 	ret = perf_rings_map(&sideband->rings, ring_bytes, LEAST_RING_BYTES, err);
