@@ -95,8 +95,6 @@ static uint64_t sum_counts(const struct kmod_source *kmod, const struct pmuprof_
 		sum->count += count->count;
 		sum->running_ns += count->running;
 		enabled = MAX(enabled, count->enabled);
-		if (count->flags & PMUPROF_COUNT_THROTTLED)
-			sum->flags |= SLICE_THROTTLED;
 	}
 	sum->running_ns = MIN(event_measured_ns(event, sum->running_ns, enabled), enabled);
 	return enabled;

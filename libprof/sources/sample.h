@@ -97,10 +97,8 @@ struct task_record {
 };
 
 enum slice_flags {
-	SLICE_THROTTLED = 1 << 0,
-	/* With tid 0: of all threads, whose own slices only detail it. Else of some unknown ones.
-	 */
-	SLICE_SUM = 1 << 1,
+	/* With tid 0: of all threads, whose own slices detail it. Else of some unknown ones. */
+	SLICE_SUM = 1 << 0,
 };
 
 /*
