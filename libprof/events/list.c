@@ -15,13 +15,11 @@ struct event *event_list_add(struct event_list *list, const char *name, const st
 		.always_on = like->always_on,
 		.optional = like->optional,
 	};
-	struct event *event = request.name ? array_push(&list->events) : NULL;
 
-	if (event)
-		*event = request;
-	else
-		free(request.name);
-	return event;
+	if (request.name && array_append(&list->events, request))
+		return &list->events.items[list->events.count - 1];
+	free(request.name);
+	return NULL;
 }
 
 void event_list_remove(struct event_list *list, size_t index)
@@ -44,8 +42,8 @@ unsigned int event_list_new_group(const struct event_list *list)
 
 int event_list_note(struct event_list *list, const char *format, ...)
 {
-	char *text, **slot;
 	va_list args;
+	char *text;
 	int length;
 
 	va_start(args, format);
@@ -59,13 +57,10 @@ int event_list_note(struct event_list *list, const char *format, ...)
 			return 0;
 		}
 	}
-	slot = array_push(&list->notes);
-	if (!slot) {
-		free(text);
-		return -ENOMEM;
-	}
-	*slot = text;
-	return 0;
+	if (array_append(&list->notes, text))
+		return 0;
+	free(text);
+	return -ENOMEM;
 }
 
 void event_list_free(struct event_list *list)

@@ -56,17 +56,18 @@ static int add_member(struct event_list *list, const char *name, const char *mod
 
 static int add_formula(struct event_list *list, const struct ratio *ratio, const char *modifiers)
 {
-	char formula[4 * NAME_BYTES], **slot;
+	char formula[4 * NAME_BYTES], *copy;
 
 	snprintf(formula, sizeof(formula), "%s%s=%u*\"%s%s\"/\"%s%s\"", ratio->name, modifiers,
 		 ratio->factor, ratio->numerator, modifiers, ratio->denominator, modifiers);
 	array_for_each(old, &list->formulas)
 		if (!strcmp(*old, formula))
 			return 0;
-	slot = array_push(&list->formulas);
-	if (slot)
-		*slot = strdup(formula);
-	return slot && *slot ? 0 : -ENOMEM;
+	copy = strdup(formula);
+	if (copy && array_append(&list->formulas, copy))
+		return 0;
+	free(copy);
+	return -ENOMEM;
 }
 
 static int expand(const struct ready_set *set, const char *modifiers, const struct event *request,

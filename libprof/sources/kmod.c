@@ -72,11 +72,8 @@ static int64_t row_of(struct kmod_source *kmod, uint64_t thread)
 
 static int free_row(struct kmod_source *kmod, uint64_t thread, uint32_t row)
 {
-	uint32_t *slot = array_push(&kmod->free_rows);
-
-	if (!slot)
+	if (!array_append(&kmod->free_rows, row))
 		return -ENOMEM;
-	*slot = row;
 	map_remove(&kmod->row_by_thread, thread);
 	return 0;
 }

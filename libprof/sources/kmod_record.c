@@ -87,15 +87,14 @@ static int take_chunks(struct cursor *cursor, struct kmod_sample *decoded)
 	for (uint32_t i = 0; i < decoded->raw->nr_chunks; i++) {
 		const struct pmuprof_chunk *raw = take(cursor, sizeof(*raw));
 		const void *bytes = raw ? take(cursor, raw->size) : NULL;
-		struct stack_chunk *chunk;
+		struct stack_chunk chunk;
 
 		if (!bytes || raw->address + raw->size <= raw->address)
 			return -EBADMSG;
-		chunk = array_push(&decoded->chunks);
-		if (!chunk)
+		chunk = (struct stack_chunk){ raw->address, raw->size, bytes,
+					      reason_of(raw->flags) };
+		if (!array_append(&decoded->chunks, chunk))
 			return -ENOMEM;
-		*chunk = (struct stack_chunk){ raw->address, raw->size, bytes,
-					       reason_of(raw->flags) };
 		in_order &= raw->address >= covered;
 		covered = raw->address + raw->size;
 	}

@@ -179,13 +179,9 @@ static int find_online_cpus(struct perf_rings *set, struct prof_error *err)
 		long cpu = strtol(at, &at, 10);
 		long last = *at == '-' ? strtol(at + 1, &at, 10) : cpu;
 
-		for (; cpu <= last; cpu++) {
-			int *slot = array_push(&set->cpus);
-
-			if (!slot)
+		for (; cpu <= last; cpu++)
+			if (!array_append(&set->cpus, (int)cpu))
 				return fail_nomem(err);
-			*slot = (int)cpu;
-		}
 		at += *at == ',';
 	}
 	return set->cpus.count ? 0 : fail(err, -EINVAL, "%s lists no CPU", path);

@@ -27,10 +27,5 @@ int source_setenv(struct source_context *context, const char *name, const char *
 
 int source_add_stream(struct source_context *context, struct stream *stream)
 {
-	struct stream **slot = array_push(&context->streams);
-
-	if (!slot)
-		return -ENOMEM;
-	*slot = stream;
-	return 0;
+	return array_append(&context->streams, stream) ? 0 : -ENOMEM;
 }

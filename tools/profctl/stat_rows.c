@@ -116,30 +116,28 @@ static int add_event_row(struct stat_rows *rows, uint32_t thread, uint32_t metri
 	const struct prof_metric_desc *desc = profile_metric(rows->profile, metric);
 	const struct counter_record *counter = profile_counter(rows->profile, thread, metric);
 	const struct stat_row *earlier = since ? find_row(since, metric) : NULL;
-	struct stat_row *row = array_push(&rows->list);
 	struct counter_record record;
+	struct stat_row row;
 
-	if (!row)
-		return -ENOMEM;
 	record = counter ? *counter : record_from_tree(rows->profile, thread, metric);
 	/* A level, such as a queue's length, is shown as it stands. */
 	if (earlier && metric_adds_up(desc) && desc->op != PROF_OP_ASSIGN)
 		record = record_since(record, &earlier->record);
-	*row = (struct stat_row){
+	row = (struct stat_row){
 		.metric = metric,
 		.position = SIZE_MAX,
 		.record = record,
 		.quantity = { record.estimate, record.variance, record.measured },
 	};
-	return 0;
+	return array_append(&rows->list, row) ? 0 : -ENOMEM;
 }
 
 static int add_derived_row(struct stat_rows *rows, uint32_t metric)
 {
 	struct quantity operands[FORMULA_MAX_OPERANDS] = { 0 };
+	struct stat_row row = { .metric = metric };
 	struct formula *formula;
 	const uint32_t *metrics;
-	struct stat_row *row;
 	uint32_t count;
 	int ret = formula_parse(&rows->profile->metrics,
 				profile_metric(rows->profile, metric)->formula, &formula, NULL);
@@ -148,16 +146,14 @@ static int add_derived_row(struct stat_rows *rows, uint32_t metric)
 		return ret;
 	count = formula_operands(formula, &metrics);
 	for (uint32_t i = 0; i < count; i++) {
-		row = find_row(rows, metrics[i]);
-		if (row)
-			operands[i] = row->quantity;
+		const struct stat_row *operand = find_row(rows, metrics[i]);
+
+		if (operand)
+			operands[i] = operand->quantity;
 	}
-	row = array_push(&rows->list);
-	if (row)
-		*row = (struct stat_row){ .metric = metric,
-					  .quantity = formula_evaluate(formula, operands) };
+	row.quantity = formula_evaluate(formula, operands);
 	formula_free(formula);
-	return row ? 0 : -ENOMEM;
+	return array_append(&rows->list, row) ? 0 : -ENOMEM;
 }
 
 static bool is_shown_event(const struct prof_metric_desc *desc)
