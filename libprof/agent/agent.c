@@ -66,9 +66,10 @@ void agent_set_paused(bool paused)
 
 static bool paused_before_exec(void)
 {
-	uint8_t known = relaxed_load(&agent.shared->paused[agent.pid % AGENT_MAX_PIDS]) ?:
-				relaxed_load(&agent.shared->paused[getppid() % AGENT_MAX_PIDS]);
+	uint8_t known = relaxed_load(&agent.shared->paused[agent.pid % AGENT_MAX_PIDS]);
 
+	if (!known)
+		known = relaxed_load(&agent.shared->paused[getppid() % AGENT_MAX_PIDS]);
 	return known ? known > 1 : agent.config.paused;
 }
 

@@ -233,8 +233,9 @@ SDE_WRAPPER(int, create_recorder,
 
 SDE_WRAPPER(void *, get_counter_handle, (void *handle, const char *event))
 {
-	return no_libsde ? sde_find(sde_library_find(handle), event) :
-			   FORWARD(get_counter_handle, handle, event);
+	if (no_libsde)
+		return sde_find(sde_library_find(handle), event);
+	return FORWARD(get_counter_handle, handle, event);
 }
 
 /* The counter of @class behind a handle, if libsde accepted the call and we have a use for it. */
@@ -242,9 +243,9 @@ static struct sde_counter *updated(int status, void *handle, enum sde_class clas
 {
 	struct sde_counter *counter = status || !sde_is_wanted() ? NULL : sde_find_handle(handle);
 
-	return counter && counter->info.class == class && (counter->items || class == SDE_CREATED) ?
-		       counter :
-		       NULL;
+	if (!counter || counter->info.class != class)
+		return NULL;
+	return counter->items || class == SDE_CREATED ? counter : NULL;
 }
 
 AGENT_INLINE void push(struct sde_counter *counter, int64_t change)

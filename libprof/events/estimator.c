@@ -142,7 +142,7 @@ struct estimate estimator_result(const struct estimator *est, uint64_t clock, ui
 	};
 	struct estimator closed = *est;
 	double slope = covariate ? covariate_slope(est) : 0;
-	double ends;
+	double ends, switch_rate;
 
 	if (!est->slices || result.running == result.enabled)
 		return result;
@@ -159,10 +159,9 @@ struct estimate estimator_result(const struct estimator *est, uint64_t clock, ui
 	result.total = closed.filled + slope * ((double)covariate - closed.filled_covariate);
 	result.total = fmax(result.total, (double)est->count);
 	result.variance = gap_variance(&closed, slope);
+	switch_rate = est->highest_rate * SWITCH_NS * (double)est->slices / (double)est->running;
 	/* Every slice has its switch, so the quietest one bounds what a switch causes. */
-	result.intrusion = (double)clock * fmin(est->lowest_rate, est->highest_rate * SWITCH_NS *
-									  (double)est->slices /
-									  (double)est->running);
+	result.intrusion = (double)clock * fmin(est->lowest_rate, switch_rate);
 	return result;
 }
 

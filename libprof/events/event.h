@@ -81,8 +81,7 @@ int event_list_resolve(struct event_list *list, const char *const *other_names,
  */
 int event_list_pack(struct event_list *list, unsigned int max_counters, struct prof_error *err);
 
-/* How long each set of a packed list keeps the counters: @wanted_us, or if that is 0 the default.
- */
+/* How long each set of a packed list keeps the counters: @wanted_us, or for 0 the default. */
 uint64_t event_list_slice_ns(const struct event_list *list, uint32_t wanted_us);
 
 void event_list_free(struct event_list *list);

@@ -149,16 +149,16 @@ int generic_list(catalog_visitor visit, void *data)
 
 	for (size_t i = 0; !ret && i < GENERIC_COUNT; i++) {
 		struct generic generic = generic_at(i, &text);
+		struct catalog_entry entry = {
+			.heading = generic.heading,
+			.name = generic.name,
+			.description = generic.description,
+			.is_rare = generic.type == PERF_TYPE_HW_CACHE,
+		};
 
-		ret = visit(data, &(struct catalog_entry){
-					  .heading = generic.heading,
-					  .name = generic.name,
-					  .description = generic.description,
-					  .stands_for = strcmp(generic.name, EVENT_COVARIATE) ?
-								NULL :
-								"cycles:u",
-					  .is_rare = generic.type == PERF_TYPE_HW_CACHE,
-				  });
+		if (!strcmp(generic.name, EVENT_COVARIATE))
+			entry.stands_for = "cycles:u";
+		ret = visit(data, &entry);
 	}
 	return ret;
 }

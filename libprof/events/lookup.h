@@ -33,8 +33,7 @@ int libpfm_lookup(const char *name, struct event *event, struct prof_error *err)
 int libpfm_list(catalog_visitor visit, void *data);
 bool libpfm_knows_cpu(void);
 
-/* sysfs.c: PMU/TERM,.../ and the names that core PMUs publish. A NULL @directory is the real one.
- */
+/* sysfs.c: PMU/TERM,.../ and the names that core PMUs publish. A NULL @directory means /sys's. */
 struct core_pmus {
 	unsigned int count; /* above 1 on a hybrid CPU */
 	struct {

@@ -40,6 +40,7 @@ static bool happens_in_kernel(const struct event *event)
 
 static int try_without_kernel(struct event_list *list, struct event *event, struct prof_error *err)
 {
+	const char *limit = "events in the kernel are not counted";
 	int ret;
 
 	for (unsigned int i = 0; i < event->attr_count; i++)
@@ -47,10 +48,9 @@ static int try_without_kernel(struct event_list *list, struct event *event, stru
 	ret = try_attr(event, 0, err);
 	if (ret || (event->class == EVENT_CLOCK && list->counts_only))
 		return ret;
-	ret = event_list_note(list, "%s; kernel.perf_event_paranoid=1 would allow it",
-			      event->class == EVENT_CLOCK ?
-				      "time in the kernel is counted, but cannot be sampled" :
-				      "events in the kernel are not counted");
+	if (event->class == EVENT_CLOCK)
+		limit = "time in the kernel is counted, but cannot be sampled";
+	ret = event_list_note(list, "%s; kernel.perf_event_paranoid=1 would allow it", limit);
 	return ret ? fail_nomem(err) : 0;
 }
 
@@ -135,8 +135,8 @@ static int limit_rates(struct event_list *list)
 	if (file_read_long("/proc/sys/kernel/perf_event_max_sample_rate", &limit) || limit < 10)
 		return 0;
 	array_for_each(event, &list->events) {
-		uint64_t rate = expected_rate(event),
-			 lowered = limit >= 10000 ? limit / 10 : limit / 2;
+		uint64_t rate = expected_rate(event);
+		uint64_t lowered = limit >= 10000 ? limit / 10 : limit / 2;
 
 		if (rate < (uint64_t)limit)
 			continue;
@@ -382,10 +382,10 @@ int event_list_pack(struct event_list *list, unsigned int max_counters, struct p
 
 	set_covariate_aside(list, &aside);
 	ret = try_events(list, err);
-
 	if (!ret && !list->counts_only && limit_rates(list))
 		ret = fail_nomem(err);
-	ret = ret ?: place_events(list, max_counters, err);
+	if (!ret)
+		ret = place_events(list, max_counters, err);
 	if (!ret && aside.events.count && list->set_count > 1 && !max_counters &&
 	    array_append(&list->events, aside.events.items[0])) {
 		aside.events.count = 0;

@@ -86,8 +86,9 @@ static int expand(const struct ready_set *set, const char *modifiers, const stru
 			member.group = MAX(event_list_new_group(list), 2 * EVENT_LIST_MAX);
 		ret = add_member(list, ratio->numerator, modifiers, &member);
 		if (!ret && ratio->name)
-			ret = add_member(list, ratio->denominator, modifiers, &member) ?:
-				      add_formula(list, ratio, modifiers);
+			ret = add_member(list, ratio->denominator, modifiers, &member);
+		if (!ret && ratio->name)
+			ret = add_formula(list, ratio, modifiers);
 	}
 	return ret;
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Events as the kernel describes them: Documentation/ABI/testing/sysfs-bus-event_source-devices-*.
- */
+/* Events as the kernel's Documentation/ABI/testing/sysfs-bus-event_source-devices-* has them. */
 #include <ctype.h>
 #include <dirent.h>
 #include <limits.h>

@@ -247,7 +247,9 @@ int agent_source_flush(struct source *source)
 	if (!ret)
 		ret = report_loss(sink, LOSS_THREADS, agent_link_tally(link, AGENT_NO_TIMER),
 				  &link->reported_threads);
-	return ret ?: agent_flush_metrics(link) ?: note_troubles(link);
+	if (!ret)
+		ret = agent_flush_metrics(link);
+	return ret ?: note_troubles(link);
 }
 
 void agent_source_close(struct source *source)

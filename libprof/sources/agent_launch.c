@@ -81,9 +81,9 @@ static const char *elf_obstacle(Elf *elf, const char *program)
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
 		if (segment.p_type == PT_INTERP)
 			return NULL;
-	return strncmp(basename(program), "ld-", 3) && strcmp(basename(program), "ld.so") ?
-		       "is statically linked" :
-		       NULL;
+	if (!strncmp(basename(program), "ld-", 3) || !strcmp(basename(program), "ld.so"))
+		return NULL;
+	return "is statically linked";
 }
 
 static const char *obstacle(const char *program)

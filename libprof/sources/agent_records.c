@@ -133,11 +133,13 @@ static int deliver_sample(struct agent_link *link, const struct agent_record *he
 		.address = theirs.regs.value[AGENT_REG_SP],
 		.size = header->size - sizeof(theirs),
 		.bytes = record->stack,
-		.end_reason = theirs.flags & AGENT_SAMPLE_WHOLE_STACK ? PROF_PARTIAL_BAD_FRAME :
-									PROF_PARTIAL_SNAPSHOT,
+		.end_reason = PROF_PARTIAL_SNAPSHOT,
 	};
-	ret = stack.address + stack.size < stack.address ? -EBADMSG :
-							   check_values(link, &theirs, increments);
+	if (stack.address + stack.size < stack.address)
+		return -EBADMSG;
+	if (theirs.flags & AGENT_SAMPLE_WHOLE_STACK)
+		stack.end_reason = PROF_PARTIAL_BAD_FRAME;
+	ret = check_values(link, &theirs, increments);
 	if (!ret && (theirs.flags & AGENT_SAMPLE_UNKNOWN_CODE ||
 		     (link->config.send_tasks && agent_link_tally(link, AGENT_LOST_NOTICES))))
 		ret = look_for_code(link, header);
@@ -209,7 +211,9 @@ static int deliver_mapping(struct agent_link *link, const struct agent_record *h
 	mapping.start = theirs.start;
 	mapping.size = theirs.length;
 	mapping.file_offset = theirs.offset;
-	mapping.path = *path == '/' ? realpath(path, resolved) ?: path : *path ? path : "//anon";
+	mapping.path = *path ? path : "//anon";
+	if (*path == '/' && realpath(path, resolved))
+		mapping.path = resolved;
 	mapping.build_id_size = theirs.build_id_size;
 	memcpy(mapping.build_id, theirs.build_id, theirs.build_id_size);
 	return link->context->sink->mapping(link->context->sink, &mapping);

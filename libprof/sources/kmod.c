@@ -61,8 +61,10 @@ static int64_t row_of(struct kmod_source *kmod, uint64_t thread)
 
 	if (row != MAP_ABSENT)
 		return row;
-	row = kmod->free_rows.count ? kmod->free_rows.items[--kmod->free_rows.count] :
-				      kmod->clocks.count / width;
+	if (kmod->free_rows.count)
+		row = kmod->free_rows.items[--kmod->free_rows.count];
+	else
+		row = kmod->clocks.count / width;
 	if (!array_extend(&kmod->clocks, (row + 1) * width) ||
 	    map_put(&kmod->row_by_thread, thread, row))
 		return -ENOMEM;
@@ -118,8 +120,7 @@ static void add_unmeasured(const struct kmod_source *kmod, const struct pmuprof_
 	}
 }
 
-/* Of the events that rotate, or of the others. At a thread's end even those that are off get one.
- */
+/* Of the events that rotate, or of the others. At a thread's end, also of those that are off. */
 static int pass_on_slices(struct kmod_source *kmod, const struct pmuprof_slice *slice,
 			  uint64_t *clocks, bool rotating)
 {
@@ -162,8 +163,9 @@ static int take_slice(struct kmod_session *session, const struct pmuprof_slice *
 		return (int)row;
 	clocks = &kmod->clocks.items[row * row_width(kmod)];
 	/* An event that is always on may be the covariate of the others, so it goes first. */
-	ret = pass_on_slices(kmod, slice, clocks, false) ?:
-							   pass_on_slices(kmod, slice, clocks, true);
+	ret = pass_on_slices(kmod, slice, clocks, false);
+	if (!ret)
+		ret = pass_on_slices(kmod, slice, clocks, true);
 	clocks[kmod->events->events.count] = slice->clock;
 	if (ret || !(slice->flags & PMUPROF_SLICE_LAST))
 		return ret;

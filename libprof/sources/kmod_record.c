@@ -74,8 +74,9 @@ static enum prof_partial reason_of(uint32_t chunk_flags)
 {
 	if (chunk_flags & PMUPROF_CHUNK_THEN_UNREADABLE)
 		return PROF_PARTIAL_UNREADABLE;
-	return chunk_flags & PMUPROF_CHUNK_THEN_SKIPPED ? PROF_PARTIAL_OVER_BUDGET :
-							  PROF_PARTIAL_SNAPSHOT;
+	if (chunk_flags & PMUPROF_CHUNK_THEN_SKIPPED)
+		return PROF_PARTIAL_OVER_BUDGET;
+	return PROF_PARTIAL_SNAPSHOT;
 }
 
 static int take_chunks(struct cursor *cursor, struct kmod_sample *decoded)

@@ -305,10 +305,10 @@ static int report_losses(struct kmod_session *session)
 {
 	struct sink *sink = session->context->sink;
 	struct pmuprof_stats sum = { 0 }, told = session->told, stats;
+	int ret;
 
 	for (unsigned int i = 0; i < session->event_count; i++) {
-		int ret = kmod_session_stats(session, i, &stats);
-
+		ret = kmod_session_stats(session, i, &stats);
 		if (ret)
 			return ret;
 		sum.lost += stats.lost;
@@ -317,10 +317,14 @@ static int report_losses(struct kmod_session *session)
 		sum.unmeasured_tasks = stats.unmeasured_tasks;
 	}
 	session->told = sum;
-	return tell(sink, LOSS_SAMPLES, sum.lost, told.lost)			 ?:
-		       tell(sink, LOSS_THINNED, sum.thinned, told.thinned)	 ?:
-		       tell(sink, LOSS_THROTTLES, sum.throttled, told.throttled) ?:
-		       tell(sink, LOSS_THREADS, sum.unmeasured_tasks, told.unmeasured_tasks);
+	ret = tell(sink, LOSS_SAMPLES, sum.lost, told.lost);
+	if (!ret)
+		ret = tell(sink, LOSS_THINNED, sum.thinned, told.thinned);
+	if (!ret)
+		ret = tell(sink, LOSS_THROTTLES, sum.throttled, told.throttled);
+	if (!ret)
+		ret = tell(sink, LOSS_THREADS, sum.unmeasured_tasks, told.unmeasured_tasks);
+	return ret;
 }
 
 /* With no samples in the ring, nothing in it has to wait for a mapping. */

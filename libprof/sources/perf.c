@@ -55,9 +55,8 @@ static int deliver_sample(struct perf_source *perf, const struct perf_event_head
 	if (index == MAP_ABSENT)
 		return -EBADMSG;
 	event = &perf->events->events.items[index];
-	increment = (struct increment){ .metric = event->metric,
-					.integer = (int64_t)event_sample_weight(event,
-										decoded.period) };
+	increment.metric = event->metric;
+	increment.integer = (int64_t)event_sample_weight(event, decoded.period);
 	decoded.sample.increments = &increment;
 	decoded.sample.increment_count = 1;
 	decoded.sample.flags |= SAMPLE_IN_RING;

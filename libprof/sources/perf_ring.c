@@ -34,13 +34,13 @@ static void ring_release(struct stream *stream)
 {
 	struct perf_ring *ring = container_of(stream, struct perf_ring, stream);
 	struct perf_rings *set = ring->set;
+	uint64_t used;
 
 	if (ring->released == ring->tail)
 		return;
 	/* Before the space is given back: until then the kernel may have dropped a record. */
-	if (set->nearly_full && __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) -
-						ring->released + set->largest_record >
-					ring->size)
+	used = __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) - ring->released;
+	if (set->nearly_full && used + set->largest_record > ring->size)
 		set->nearly_full(set);
 	ring->released = ring->tail;
 	/* Pairs with the kernel's read of data_tail: our reads of the record are done. */
@@ -142,10 +142,10 @@ static int map_ring(struct perf_rings *set, int cpu, uint64_t size, struct prof_
 	}
 	*ring = (struct perf_ring){ .stream.fd = fd, .set = set, .cpu = cpu };
 	memory = mmap(NULL, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (memory == MAP_FAILED && (errno == EPERM || errno == ENOMEM))
+		return 1;
 	if (memory == MAP_FAILED)
-		return errno == EPERM || errno == ENOMEM ?
-			       1 :
-			       fail_errno(err, -errno, "cannot map a perf ring");
+		return fail_errno(err, -errno, "cannot map a perf ring");
 	perf_ring_init(ring, (void *)memory, memory + getpagesize(), size);
 	return 0;
 }

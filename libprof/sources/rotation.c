@@ -181,12 +181,15 @@ static void read_slice(struct rotation *rotation, int turn)
 
 	array_for_each(group, &rotation->groups.list) {
 		int last = group->members.items[group->members.count - 1].event;
+		bool due;
 
 		if (group->set == GROUP_CLOCK)
 			continue;
-		if (rotation->states[last].turn == NO_TURN ?
-			    events[last].always_on :
-			    group->set == rotation->turns.items[turn].set)
+		if (rotation->states[last].turn == NO_TURN)
+			due = events[last].always_on;
+		else
+			due = group->set == rotation->turns.items[turn].set;
+		if (due)
 			group_read(&rotation->groups, group);
 	}
 }

@@ -146,9 +146,9 @@ int exit_log_finish(struct exit_log *log, struct progress total)
 	total.count -= MIN(total.count, log->accounted.count);
 	total.running_ns -= MIN(total.running_ns, log->accounted.running_ns);
 	total.enabled_ns -= MIN(total.enabled_ns, log->accounted.enabled_ns);
-	return total.enabled_ns || total.running_ns ?
-		       report(log, log->source.tid, log->source.tid, total) :
-		       0;
+	if (!total.enabled_ns && !total.running_ns)
+		return 0;
+	return report(log, log->source.tid, log->source.tid, total);
 }
 
 void exit_log_free(struct exit_log *log)

@@ -157,9 +157,10 @@ static int open_group(struct groups *groups, size_t index, unsigned int pmu,
 	if (!group)
 		return fail_nomem(site->err);
 	/* Should a lone set be split, its software events stay out of the turns. */
-	group->set = event_needs_counter(first) || groups->config.events->set_count > 1 ?
-			     first->set :
-			     EVENT_SET_ALWAYS;
+	if (event_needs_counter(first) || groups->config.events->set_count > 1)
+		group->set = first->set;
+	else
+		group->set = EVENT_SET_ALWAYS;
 	group->first_cpu = site->first_cpu;
 	if (!leads_itself(first, pmu))
 		ret = open_member(groups, group, -1, 0, site);
@@ -220,9 +221,15 @@ int groups_add_thread(struct groups *groups, pid_t tid, const int *cpus, size_t 
 	if (!groups->config.stack_bytes)
 		cpu_count = by_thread ? sysconf(_SC_NPROCESSORS_CONF) : 1;
 	for (size_t i = 0; !ret && i < cpu_count; i++) {
-		site.cpu = groups->config.stack_bytes ? cpus[i] : by_thread ? (int)i : -1;
+		if (groups->config.stack_bytes)
+			site.cpu = cpus[i];
+		else if (by_thread)
+			site.cpu = (int)i;
 		site.first_cpu = i == 0;
-		ret = (by_thread ? open_clock(groups, &site) : 0) ?: open_groups(groups, &site);
+		if (by_thread)
+			ret = open_clock(groups, &site);
+		if (!ret)
+			ret = open_groups(groups, &site);
 	}
 	if (ret)
 		close_groups_from(groups, first);

@@ -242,10 +242,10 @@ int prof_sde_read(struct prof_sde *sde, int index, union prof_value *value)
 
 	if (ret)
 		return ret;
-	if (!counter->info->instant)
-		number = counter->started ?
-				 agent_difference(counter->info->real, number, counter->origin) :
-				 counter->held;
+	if (!counter->info->instant && counter->started)
+		number = agent_difference(counter->info->real, number, counter->origin);
+	else if (!counter->info->instant)
+		number = counter->held;
 	value->integer = number.integer; /* or the bits of a real */
 	return 0;
 }
@@ -270,7 +270,7 @@ static double check_overflow(struct counter *counter)
 {
 	bool real = counter->info->real, pushed = counter->info->pushed;
 	union agent_number now = { 0 }, change;
-	prof_sde_overflow_fn handler;
+	prof_sde_overflow_fn handler = NULL;
 	double seen;
 	void *data;
 
@@ -282,9 +282,8 @@ static double check_overflow(struct counter *counter)
 	change = agent_difference(real, now, counter->reported);
 	seen = agent_magnitude(real, agent_difference(real, now, counter->polled)) /
 	       counter->threshold;
-	handler = counter->started && agent_magnitude(real, change) >= counter->threshold ?
-			  counter->handler :
-			  NULL;
+	if (counter->started && agent_magnitude(real, change) >= counter->threshold)
+		handler = counter->handler;
 	data = counter->data;
 	counter->polled = now;
 	if (handler)

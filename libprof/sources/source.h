@@ -100,8 +100,7 @@ struct source_ops {
 	/* A thread or process has come, gone or changed, as told by any source. */
 	int (*task_changed)(struct source *source, const struct task_record *task);
 	int (*tick)(struct source *source, uint64_t now);
-	/* Produces no samples after it returns. The recorder then drains the streams and flushes.
-	 */
+	/* No samples come after it returns. The recorder then drains and flushes. */
 	int (*stop)(struct source *source);
 	/* Brings slices and losses up to date: before each look at the profile, also the last. */
 	int (*flush)(struct source *source);

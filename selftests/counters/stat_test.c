@@ -70,8 +70,7 @@ TEST_F(on, threads_have_their_own_counts)
 		double expected = !strcmp(name, "three") ? 15000 : !strcmp(name, "one") ? 5000 : 0;
 		json_t *thread = json_array_get(threads, i);
 
-		/* The module's counters start a moment after a thread, and that moment is
-		 * estimated. */
+		/* The module estimates the moment before a thread's counters start. */
 		EXPECT_NEAR(expected, number(thread, 0, "estimate"),
 			    400 + FIVE_SIGMA * number(thread, 0, "ci95"));
 		sum += number(thread, 0, "raw");

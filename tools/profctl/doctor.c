@@ -275,11 +275,12 @@ static void check_kernel_symbols(struct finding *finding)
 		return;
 	}
 	LIMITS(finding, "hidden, so kernel functions have no names");
-	if (file)
-		ADVISE(finding, "sudo sysctl kernel.kptr_restrict=0%s",
-		       read_setting(SYSCTL "perf_event_paranoid", 0) > 1 ?
-			       " kernel.perf_event_paranoid=1" :
-			       "");
+	if (!file)
+		return;
+	if (read_setting(SYSCTL "perf_event_paranoid", 0) > 1)
+		ADVISE(finding, "sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1");
+	else
+		ADVISE(finding, "sudo sysctl kernel.kptr_restrict=0");
 }
 
 static void check_debug_data(struct finding *finding)
@@ -298,9 +299,10 @@ static void check_debug_data(struct finding *finding)
 		ALLOWS(finding, "fetched on demand from %s", servers);
 	} else {
 		LIMITS(finding, "none for the C library, so its inner functions have no names");
-		ADVISE(finding, "%s",
-		       !access("/etc/debian_version", F_OK) ? "sudo apt install libc6-dbg" :
-							      "sudo dnf debuginfo-install glibc");
+		if (!access("/etc/debian_version", F_OK))
+			ADVISE(finding, "sudo apt install libc6-dbg");
+		else
+			ADVISE(finding, "sudo dnf debuginfo-install glibc");
 	}
 	binary_close(libc);
 }

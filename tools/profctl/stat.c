@@ -216,8 +216,10 @@ static int show_interval(struct stat_command *command, const struct prof_profile
 			(double)end / NS_PER_S);
 	ret = stat_rows_take(&command->rows, profile, ALL_THREADS, &command->asked,
 			     &command->so_far);
-	ret = ret ?: show_rows(command, object);
-	ret = ret ?: stat_rows_take(&command->so_far, profile, ALL_THREADS, &command->asked, NULL);
+	if (!ret)
+		ret = show_rows(command, object);
+	if (!ret)
+		ret = stat_rows_take(&command->so_far, profile, ALL_THREADS, &command->asked, NULL);
 	if (!ret && command->json)
 		write_json(command, object);
 	json_decref(object);
@@ -233,6 +235,7 @@ static int show_thread(struct stat_command *command, const struct prof_profile *
 	json_t *object = json_pack("{sI sI so sI}", "pid", (json_int_t)thread->pid, "tid",
 				   (json_int_t)thread->tid, "name", stat_json_text(thread->name),
 				   "members", (json_int_t)thread->members);
+	int ret;
 
 	if (json_array_append_new(list, object))
 		return -ENOMEM;
@@ -245,8 +248,8 @@ static int show_thread(struct stat_command *command, const struct prof_profile *
 		text_write(command->out, thread->name);
 		fputc('\n', command->out);
 	}
-	return stat_rows_take(&command->rows, profile, id, &command->asked, NULL) ?:
-		       show_rows(command, object);
+	ret = stat_rows_take(&command->rows, profile, id, &command->asked, NULL);
+	return ret ?: show_rows(command, object);
 }
 
 static int show_threads(struct stat_command *command, const struct prof_profile *profile,
@@ -282,8 +285,10 @@ static int show_totals(struct stat_command *command, const struct prof_profile *
 		text_write(command->out, run->command);
 		fputc('\n', command->out);
 	}
-	ret = ret ?: stat_rows_take(&command->rows, profile, ALL_THREADS, &command->asked, NULL);
-	ret = ret ?: show_rows(command, object);
+	if (!ret)
+		ret = stat_rows_take(&command->rows, profile, ALL_THREADS, &command->asked, NULL);
+	if (!ret)
+		ret = show_rows(command, object);
 	if (!ret && command->json)
 		write_json(command, object);
 	json_decref(object);
@@ -322,7 +327,8 @@ static int measure(struct stat_command *command, struct prof_error *err)
 		if (now < next)
 			continue;
 		next += ((now - next) / command->interval_ns + 1) * command->interval_ns;
-		ret = ret ?: show(command, false, err);
+		if (!ret)
+			ret = show(command, false, err);
 	}
 	return ret ?: show(command, true, err);
 }
@@ -343,9 +349,11 @@ static int count_into_file(struct stat_command *command, char **argv)
 
 	if (!status && output_check(command->destination.path, &err))
 		status = cli_fail(&err);
-	status = status ?: session_start(session, argv);
+	if (!status)
+		status = session_start(session, argv);
 	/* Only now is %p known. */
-	status = status ?: name_output(command, prof_recorder_pid(session->recorder));
+	if (!status)
+		status = name_output(command, prof_recorder_pid(session->recorder));
 	if (status)
 		return status;
 	if (output_open(&command->output, command->destination.path, &err)) {

@@ -42,8 +42,9 @@ static void format_integer(char text[NUMBER_BYTES], long long value)
 /* A double would round a large count that is known exactly. */
 static long long integer_value(const struct stat_row *row)
 {
-	return (double)row->record.raw == row->quantity.value ? (long long)row->record.raw :
-								llround(row->quantity.value);
+	if ((double)row->record.raw == row->quantity.value)
+		return (long long)row->record.raw;
+	return llround(row->quantity.value);
 }
 
 static void format_value(char text[NUMBER_BYTES], const struct prof_metric_desc *desc,
@@ -113,10 +114,12 @@ static json_t *row_json(const struct prof_metric_desc *desc, const struct stat_r
 {
 	const struct counter_record *record = &row->record;
 	bool known = row->quantity.known;
-	json_t *estimate = known && is_integer(desc, row->quantity.value) ?
-				   json_integer(integer_value(row)) :
-				   real_or_null(known, row->quantity.value);
+	json_t *estimate;
 
+	if (known && is_integer(desc, row->quantity.value))
+		estimate = json_integer(integer_value(row));
+	else
+		estimate = real_or_null(known, row->quantity.value);
 	if (desc->formula)
 		return json_pack("{so so so so}", "name", stat_json_text(desc->name), "estimate",
 				 estimate, "ci95", real_or_null(known, half_width(row)), "formula",
@@ -131,14 +134,15 @@ static json_t *row_json(const struct prof_metric_desc *desc, const struct stat_r
 
 int stat_add_json(json_t *object, const struct stat_rows *rows)
 {
-	int ret = json_object_set_new(object, "events", json_array()) ?:
-			  json_object_set_new(object, "derived", json_array());
-
+	if (json_object_set_new(object, "events", json_array()) ||
+	    json_object_set_new(object, "derived", json_array()))
+		return -1;
 	array_for_each(row, &rows->list) {
 		const struct prof_metric_desc *desc = profile_metric(rows->profile, row->metric);
 		json_t *list = json_object_get(object, desc->formula ? "derived" : "events");
 
-		ret = ret ?: json_array_append_new(list, row_json(desc, row));
+		if (json_array_append_new(list, row_json(desc, row)))
+			return -1;
 	}
-	return ret;
+	return 0;
 }

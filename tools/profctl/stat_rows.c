@@ -71,9 +71,11 @@ static struct counter_record record_from_tree(const struct prof_profile *profile
 		struct set_cursor at = profile_sets(profile, i, metric);
 
 		while ((thread == ALL_THREADS || thread == i) && set_next(&at)) {
-			sum = record.measured ? value_apply(desc->format, metric_join_op(desc), sum,
-							    at.values[0]) :
-						at.values[0];
+			if (record.measured)
+				sum = value_apply(desc->format, metric_join_op(desc), sum,
+						  at.values[0]);
+			else
+				sum = at.values[0];
 			record.measured = true;
 		}
 	}
