@@ -53,6 +53,7 @@ TEST(stat_refuses_in_one_line_before_the_program_runs)
 		{ "-D x=1 -D 'y=x 2'", "an operator" },
 		{ "-D x=1 -D x=2", "already" },
 		{ "-D cputime=1", "already" },
+		{ "-e summary,ipc -D ipc=instructions/cycles", "already" },
 	};
 
 	enter_scratch();

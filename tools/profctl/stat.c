@@ -93,23 +93,27 @@ static bool take_option(struct stat_command *command, int option, const char *ar
 	}
 }
 
-/* Adds the counters and clocks that @request stands for. Other sources' events have none. */
+/* Adds the counters, clocks and ratios that @request stands for; none for another source's. */
 static int add_expected(struct prof_metrics *metrics, const struct event *request,
 			struct prof_error *err)
 {
 	struct event_list list = { 0 };
+	uint32_t id;
 	int ret = 0;
 
 	if (!event_list_add(&list, request->name, request))
 		return fail_nomem(err);
-	if (!event_list_resolve(&list, NULL, NULL)) {
-		for (size_t i = 0; !ret && i < list.events.count; i++) {
-			struct prof_metric_desc desc = { .name = list.events.items[i].name };
-			uint32_t id;
+	if (event_list_resolve(&list, NULL, NULL))
+		event_list_free(&list);
+	for (size_t i = 0; !ret && i < list.events.count; i++) {
+		struct prof_metric_desc desc = { .name = list.events.items[i].name };
 
-			ret = metrics_add_copy(metrics, &desc, &id, err);
-		}
+		ret = metrics_add_copy(metrics, &desc, &id, err);
 	}
+	/* Two ready sets may have a ratio in common. */
+	array_for_each(formula, &list.formulas)
+		if (!ret && metrics_define(metrics, *formula, &id, NULL) == -ENOMEM)
+			ret = fail_nomem(err);
 	event_list_free(&list);
 	return ret;
 }
