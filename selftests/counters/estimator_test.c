@@ -74,8 +74,7 @@ TEST(intervals_hold_and_are_not_too_wide)
 		EXPECT_NEAR(0, bias / runs, 0.006);
 		EXPECT_BETWEEN(0, 0.03, error / runs);
 		EXPECT_BETWEEN(2, 4, width / error);
-		/* The least is at 6 ms, where every round has its change of phase at the same
-		 * point. */
+		/* The least is at 6 ms, where the phase changes at one point of every round. */
 		EXPECT_BETWEEN(0.85, 1, covered / runs);
 		covered_in_all += covered / runs;
 	}

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Functions that each move the same amount by one call of libc, and some that move less than they
- * ask. */
+/* Functions that each move the same amount by one call of libc, and some that fall short. */
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
