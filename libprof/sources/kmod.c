@@ -32,12 +32,6 @@ static struct kmod_source *kmod_of(struct kmod_session *session)
 	return container_of(session, struct kmod_source, session);
 }
 
-/* The recorder times their waits from the sideband. */
-static bool is_switch(const struct event *event)
-{
-	return event->class == EVENT_OFF_CPU || event->class == EVENT_BLOCKED;
-}
-
 static int take_sample(struct kmod_session *session, struct kmod_sample *decoded,
 		       struct stack_use *use)
 {
@@ -49,7 +43,7 @@ static int take_sample(struct kmod_session *session, struct kmod_sample *decoded
 	sample.increments = &increment;
 	sample.increment_count = 1;
 	sample.flags |= SAMPLE_IN_RING;
-	if (is_switch(event))
+	if (event_is_switch(event))
 		sample.flags |= SAMPLE_SWITCH_OUT;
 	return sink->sample(sink, &sample, use);
 }
@@ -67,8 +61,10 @@ static int64_t row_of(struct kmod_source *kmod, uint64_t thread)
 
 	if (row != MAP_ABSENT)
 		return row;
-	row = kmod->free_rows.count ? kmod->free_rows.items[--kmod->free_rows.count] :
-				      kmod->clocks.count / width;
+	if (kmod->free_rows.count)
+		row = kmod->free_rows.items[--kmod->free_rows.count];
+	else
+		row = kmod->clocks.count / width;
 	if (!array_extend(&kmod->clocks, (row + 1) * width) ||
 	    map_put(&kmod->row_by_thread, thread, row))
 		return -ENOMEM;
@@ -78,11 +74,8 @@ static int64_t row_of(struct kmod_source *kmod, uint64_t thread)
 
 static int free_row(struct kmod_source *kmod, uint64_t thread, uint32_t row)
 {
-	uint32_t *slot = array_push(&kmod->free_rows);
-
-	if (!slot)
+	if (!array_append(&kmod->free_rows, row))
 		return -ENOMEM;
-	*slot = row;
 	map_remove(&kmod->row_by_thread, thread);
 	return 0;
 }
@@ -101,8 +94,6 @@ static uint64_t sum_counts(const struct kmod_source *kmod, const struct pmuprof_
 		sum->count += count->count;
 		sum->running_ns += count->running;
 		enabled = MAX(enabled, count->enabled);
-		if (count->flags & PMUPROF_COUNT_THROTTLED)
-			sum->flags |= SLICE_THROTTLED;
 	}
 	sum->running_ns = MIN(event_measured_ns(event, sum->running_ns, enabled), enabled);
 	return enabled;
@@ -113,11 +104,6 @@ static uint64_t advance(const struct pmuprof_slice *slice, uint64_t clock)
 	return slice->clock > clock ? slice->clock - clock : 0;
 }
 
-static bool rotates(const struct kmod_source *kmod, const struct event *event)
-{
-	return event->set != EVENT_SET_ALWAYS && kmod->events->set_count > 1;
-}
-
 /*
  * A clock that never rotates takes the scheduler's account of the whole thread. Other events are
  * estimated over the time before their counters started; like perf, they end at the exit.
@@ -125,7 +111,7 @@ static bool rotates(const struct kmod_source *kmod, const struct event *event)
 static void add_unmeasured(const struct kmod_source *kmod, const struct pmuprof_slice *slice,
 			   const struct event *event, struct slice_record *record)
 {
-	if (event->class == EVENT_CLOCK && !rotates(kmod, event)) {
+	if (event->class == EVENT_CLOCK && !event_takes_turns(kmod->events, event)) {
 		record->count += slice->unmeasured;
 		record->running_ns += slice->unmeasured;
 		record->elapsed_ns += slice->unmeasured;
@@ -134,8 +120,7 @@ static void add_unmeasured(const struct kmod_source *kmod, const struct pmuprof_
 	}
 }
 
-/* Of the events that rotate, or of the others. At a thread's end even those that are off get one.
- */
+/* Of the events that rotate, or of the others. At a thread's end, also of those that are off. */
 static int pass_on_slices(struct kmod_source *kmod, const struct pmuprof_slice *slice,
 			  uint64_t *clocks, bool rotating)
 {
@@ -153,7 +138,7 @@ static int pass_on_slices(struct kmod_source *kmod, const struct pmuprof_slice *
 		uint64_t enabled = sum_counts(kmod, slice, event, &next, &record), on_ns;
 
 		if (!(enabled || record.count || (slice->flags & PMUPROF_SLICE_LAST)) ||
-		    rotates(kmod, event) != rotating || is_switch(event))
+		    event_takes_turns(kmod->events, event) != rotating || event_is_switch(event))
 			continue;
 		record.elapsed_ns = advance(slice, clocks[i]);
 		clocks[i] += record.elapsed_ns;
@@ -178,8 +163,9 @@ static int take_slice(struct kmod_session *session, const struct pmuprof_slice *
 		return (int)row;
 	clocks = &kmod->clocks.items[row * row_width(kmod)];
 	/* An event that is always on may be the covariate of the others, so it goes first. */
-	ret = pass_on_slices(kmod, slice, clocks, false) ?:
-							   pass_on_slices(kmod, slice, clocks, true);
+	ret = pass_on_slices(kmod, slice, clocks, false);
+	if (!ret)
+		ret = pass_on_slices(kmod, slice, clocks, true);
 	clocks[kmod->events->events.count] = slice->clock;
 	if (ret || !(slice->flags & PMUPROF_SLICE_LAST))
 		return ret;
@@ -224,7 +210,8 @@ static int warn_of_rotation(const struct kmod_source *kmod)
 
 	array_for_each(event, &kmod->events->events) {
 		if (kmod->session.slice_ns && event->attrs[0].type == PERF_TYPE_SOFTWARE &&
-		    event->attrs[0].config == PERF_COUNT_SW_CONTEXT_SWITCHES && !is_switch(event))
+		    event->attrs[0].config == PERF_COUNT_SW_CONTEXT_SWITCHES &&
+		    !event_is_switch(event))
 			return sink->note(sink,
 					  "%s includes those of multiplexing, one in every %" PRIu64
 					  " us of CPU time",
@@ -288,7 +275,7 @@ static int kmod_flush(struct source *source)
 
 		ret = kmod_session_stats(&kmod->session, i, &stats);
 		if (ret || stats.lost_elapsed == event->told.lost_elapsed ||
-		    is_switch(event->event))
+		    event_is_switch(event->event))
 			continue;
 		record.count = stats.lost_count - event->told.lost_count;
 		record.running_ns = stats.lost_running - event->told.lost_running;

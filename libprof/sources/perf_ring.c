@@ -3,12 +3,12 @@
 
 #include <ctype.h>
 #include <sched.h>
-#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "sources/perf_record.h"
 
 /* Holds one sample with the deepest stack. The program may widen its affinity, so never none. */
@@ -34,13 +34,13 @@ static void ring_release(struct stream *stream)
 {
 	struct perf_ring *ring = container_of(stream, struct perf_ring, stream);
 	struct perf_rings *set = ring->set;
+	uint64_t used;
 
 	if (ring->released == ring->tail)
 		return;
 	/* Before the space is given back: until then the kernel may have dropped a record. */
-	if (set->nearly_full && __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) -
-						ring->released + set->largest_record >
-					ring->size)
+	used = __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) - ring->released;
+	if (set->nearly_full && used + set->largest_record > ring->size)
 		set->nearly_full(set);
 	ring->released = ring->tail;
 	/* Pairs with the kernel's read of data_tail: our reads of the record are done. */
@@ -142,10 +142,10 @@ static int map_ring(struct perf_rings *set, int cpu, uint64_t size, struct prof_
 	}
 	*ring = (struct perf_ring){ .stream.fd = fd, .set = set, .cpu = cpu };
 	memory = mmap(NULL, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (memory == MAP_FAILED && (errno == EPERM || errno == ENOMEM))
+		return 1;
 	if (memory == MAP_FAILED)
-		return errno == EPERM || errno == ENOMEM ?
-			       1 :
-			       fail_errno(err, -errno, "cannot map a perf ring");
+		return fail_errno(err, -errno, "cannot map a perf ring");
 	perf_ring_init(ring, (void *)memory, memory + getpagesize(), size);
 	return 0;
 }
@@ -170,25 +170,18 @@ static int map_rings(struct perf_rings *set, uint64_t size, struct prof_error *e
 static int find_online_cpus(struct perf_rings *set, struct prof_error *err)
 {
 	static const char path[] = "/sys/devices/system/cpu/online";
-	FILE *file = fopen(path, "re");
-	char list[4096] = "", *at = list;
+	char list[4096], *at = list;
+	int ret = file_read_text(path, list, sizeof(list));
 
-	if (!file)
-		return fail_errno(err, -errno, "cannot read %s", path);
-	if (!fgets(list, sizeof(list), file))
-		list[0] = '\0';
-	fclose(file);
+	if (ret)
+		return fail_errno(err, ret, "cannot read %s", path);
 	while (isdigit((unsigned char)*at)) {
 		long cpu = strtol(at, &at, 10);
 		long last = *at == '-' ? strtol(at + 1, &at, 10) : cpu;
 
-		for (; cpu <= last; cpu++) {
-			int *slot = array_push(&set->cpus);
-
-			if (!slot)
+		for (; cpu <= last; cpu++)
+			if (!array_append(&set->cpus, (int)cpu))
 				return fail_nomem(err);
-			*slot = (int)cpu;
-		}
 		at += *at == ',';
 	}
 	return set->cpus.count ? 0 : fail(err, -EINVAL, "%s lists no CPU", path);

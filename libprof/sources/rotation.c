@@ -142,7 +142,7 @@ static int report(struct rotation *rotation, size_t index)
 	bool stays_on = state->turn == NO_TURN || rotation->turns.count == 1;
 
 	*progress = (struct progress){ 0 };
-	if (event->class == EVENT_OFF_CPU || event->class == EVENT_BLOCKED)
+	if (event_is_switch(event))
 		return 0;
 	/* The clock and the counters are read moments apart, which must not pass for a gap. */
 	if (slice.running_ns > slice.elapsed_ns ||
@@ -181,12 +181,15 @@ static void read_slice(struct rotation *rotation, int turn)
 
 	array_for_each(group, &rotation->groups.list) {
 		int last = group->members.items[group->members.count - 1].event;
+		bool due;
 
 		if (group->set == GROUP_CLOCK)
 			continue;
-		if (rotation->states[last].turn == NO_TURN ?
-			    events[last].always_on :
-			    group->set == rotation->turns.items[turn].set)
+		if (rotation->states[last].turn == NO_TURN)
+			due = events[last].always_on;
+		else
+			due = group->set == rotation->turns.items[turn].set;
+		if (due)
 			group_read(&rotation->groups, group);
 	}
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "agent/protocol.h"
 #include "common.h"
 
 /* The inclusive value, also of a metric that does not add up. */
@@ -63,6 +64,17 @@ TEST_F(backend, regions_nest)
 	}
 }
 
+TEST_F(backend, a_child_inherits_only_the_regions_that_are_kept)
+{
+	const char *root = "";
+
+	ASSERT_RUNS("profctl record --backend %s -- instrumented deep_fork", variant->name);
+	for (int i = 0; i < AGENT_MAX_REGIONS; i++)
+		root = text_of("%s;step", root);
+	EXPECT_EXACTLY(7,
+		       weight_of(paths_of("cells"), text_of("%s;_start;*;nested_child;*", root)));
+}
+
 TEST_F(backend, metrics_take_every_operation)
 {
 	ASSERT_RUNS("profctl record --backend %s -- instrumented metrics", variant->name);
@@ -75,6 +87,15 @@ TEST_F(backend, metrics_take_every_operation)
 	EXPECT_EXACTLY(0, total_of("least"));
 	EXPECT_EXACTLY(21, value_in("last", "falling"));
 	EXPECT_EXACTLY(4999950255 / 4.0, total_of("energy"));
+}
+
+TEST(a_formula_may_name_what_the_program_defines)
+{
+	struct result result =
+		run("profctl stat --json -e cputime -D x=peak+1 -D y=x*3 -- instrumented metrics");
+
+	EXPECT_EQ(0, result.status);
+	EXPECT_CONTAINS(result.out, "\"estimate\": 300000.0");
 }
 
 TEST(without_a_recorder_the_calls_do_nothing)

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "commands.h"
 #include "destination.h"
+#include "events/lookup.h"
 #include "session.h"
 #include "stat_rows.h"
 #include "views/text.h"
@@ -58,14 +59,12 @@ static const char help[] =
 
 static bool take_option(struct stat_command *command, int option, const char *argument)
 {
-	const char **slot;
-
 	switch (option) {
 	case 'D':
-		slot = array_push(&command->definitions);
-		if (slot)
-			*slot = argument;
-		return slot;
+		if (array_append(&command->definitions, argument))
+			return true;
+		cli_say("out of memory");
+		return false;
 	case 'h':
 		command->help = true;
 		return true;
@@ -92,6 +91,50 @@ static bool take_option(struct stat_command *command, int option, const char *ar
 	default:
 		return session_option(&command->session, option, argument);
 	}
+}
+
+/* Adds the counters, clocks and ratios that @request stands for; none for another source's. */
+static int add_expected(struct prof_metrics *metrics, const struct event *request,
+			struct prof_error *err)
+{
+	struct event_list list = { 0 };
+	uint32_t id;
+	int ret = 0;
+
+	if (!event_list_add(&list, request->name, request))
+		return fail_nomem(err);
+	if (event_list_resolve(&list, NULL, NULL))
+		event_list_free(&list);
+	for (size_t i = 0; !ret && i < list.events.count; i++) {
+		struct prof_metric_desc desc = { .name = list.events.items[i].name };
+
+		ret = metrics_add_copy(metrics, &desc, &id, err);
+	}
+	/* Two ready sets may have a ratio in common. */
+	array_for_each(formula, &list.formulas)
+		if (!ret && metrics_define(metrics, *formula, &id, NULL) == -ENOMEM)
+			ret = fail_nomem(err);
+	event_list_free(&list);
+	return ret;
+}
+
+/* Refuses what no run can put right. An unknown name may yet be one of the program's own. */
+static int check_definitions(const struct stat_command *command, struct prof_error *err)
+{
+	struct prof_metrics expected = { 0 };
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < command->asked.events.count; i++)
+		ret = add_expected(&expected, &command->asked.events.items[i], err);
+	for (size_t i = 0; !ret && i < command->definitions.count; i++) {
+		uint32_t id;
+
+		ret = metrics_define(&expected, command->definitions.items[i], &id, err);
+		if (ret == -ENOENT)
+			ret = 0;
+	}
+	metrics_release(&expected);
+	return ret;
 }
 
 static int parse_options(struct stat_command *command, int argc, char **argv)
@@ -125,13 +168,14 @@ static int parse_options(struct stat_command *command, int argc, char **argv)
 	array_for_each(events, &command->session.events)
 		if (event_list_parse(&command->asked, *events, &err))
 			return cli_fail(&err);
+	if (command->definitions.count && check_definitions(command, &err))
+		return cli_fail(&err);
 	if (!command->no_covariate && !session_option(&command->session, 'e', EVENT_COVARIATE))
 		return EXIT_FAILURE;
 	return session_check_target(&command->session, argv + optind);
 }
 
-/* A library's metrics appear as it runs, so a formula is wrong only if it still fails at the end.
- */
+/* A program's metrics appear as it runs, so a name is unknown only if it still is at the end. */
 static void define_metrics(struct stat_command *command, struct prof_profile *profile, bool last)
 {
 	for (; command->defined < command->definitions.count; command->defined++) {
@@ -176,8 +220,10 @@ static int show_interval(struct stat_command *command, const struct prof_profile
 			(double)end / NS_PER_S);
 	ret = stat_rows_take(&command->rows, profile, ALL_THREADS, &command->asked,
 			     &command->so_far);
-	ret = ret ?: show_rows(command, object);
-	ret = ret ?: stat_rows_take(&command->so_far, profile, ALL_THREADS, &command->asked, NULL);
+	if (!ret)
+		ret = show_rows(command, object);
+	if (!ret)
+		ret = stat_rows_take(&command->so_far, profile, ALL_THREADS, &command->asked, NULL);
 	if (!ret && command->json)
 		write_json(command, object);
 	json_decref(object);
@@ -193,6 +239,7 @@ static int show_thread(struct stat_command *command, const struct prof_profile *
 	json_t *object = json_pack("{sI sI so sI}", "pid", (json_int_t)thread->pid, "tid",
 				   (json_int_t)thread->tid, "name", stat_json_text(thread->name),
 				   "members", (json_int_t)thread->members);
+	int ret;
 
 	if (json_array_append_new(list, object))
 		return -ENOMEM;
@@ -205,8 +252,8 @@ static int show_thread(struct stat_command *command, const struct prof_profile *
 		text_write(command->out, thread->name);
 		fputc('\n', command->out);
 	}
-	return stat_rows_take(&command->rows, profile, id, &command->asked, NULL) ?:
-		       show_rows(command, object);
+	ret = stat_rows_take(&command->rows, profile, id, &command->asked, NULL);
+	return ret ?: show_rows(command, object);
 }
 
 static int show_threads(struct stat_command *command, const struct prof_profile *profile,
@@ -242,8 +289,10 @@ static int show_totals(struct stat_command *command, const struct prof_profile *
 		text_write(command->out, run->command);
 		fputc('\n', command->out);
 	}
-	ret = ret ?: stat_rows_take(&command->rows, profile, ALL_THREADS, &command->asked, NULL);
-	ret = ret ?: show_rows(command, object);
+	if (!ret)
+		ret = stat_rows_take(&command->rows, profile, ALL_THREADS, &command->asked, NULL);
+	if (!ret)
+		ret = show_rows(command, object);
 	if (!ret && command->json)
 		write_json(command, object);
 	json_decref(object);
@@ -282,7 +331,8 @@ static int measure(struct stat_command *command, struct prof_error *err)
 		if (now < next)
 			continue;
 		next += ((now - next) / command->interval_ns + 1) * command->interval_ns;
-		ret = ret ?: show(command, false, err);
+		if (!ret)
+			ret = show(command, false, err);
 	}
 	return ret ?: show(command, true, err);
 }
@@ -303,9 +353,11 @@ static int count_into_file(struct stat_command *command, char **argv)
 
 	if (!status && output_check(command->destination.path, &err))
 		status = cli_fail(&err);
-	status = status ?: session_start(session, argv);
+	if (!status)
+		status = session_start(session, argv);
 	/* Only now is %p known. */
-	status = status ?: name_output(command, prof_recorder_pid(session->recorder));
+	if (!status)
+		status = name_output(command, prof_recorder_pid(session->recorder));
 	if (status)
 		return status;
 	if (output_open(&command->output, command->destination.path, &err)) {
