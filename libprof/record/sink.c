@@ -31,11 +31,6 @@ static int add_metric(struct sink *sink, const char *kind, const struct prof_met
 	return ret ?: (int)id;
 }
 
-static int rename_metric(struct sink *sink, int metric, const char *name)
-{
-	return prof_metrics_rename(&recorder_of(sink)->profile->metrics, metric, name, NULL, NULL);
-}
-
 static int leave_out(struct prof_recorder *recorder, const struct task *task,
 		     const struct sample *sample)
 {
@@ -131,11 +126,7 @@ static int take_task(struct sink *sink, const struct task_record *record)
 	    record->change == TASK_RESUMED)
 		return wait_follow_scheduler(recorder, task, record);
 	recorder->was_paused |= task->group->paused;
-	array_for_each(source, &recorder->sources) {
-		if (!ret && (*source)->ops->task_changed)
-			ret = (*source)->ops->task_changed(*source, record);
-	}
-	return ret;
+	return 0;
 }
 
 static int take_slice(struct sink *sink, const struct slice_record *slice)
@@ -241,7 +232,6 @@ void recorder_init_sink(struct prof_recorder *recorder)
 {
 	recorder->sink = (struct sink){
 		.add_metric = add_metric,
-		.rename_metric = rename_metric,
 		.sample = take_sample,
 		.mapping = take_mapping,
 		.task = take_task,

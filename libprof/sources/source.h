@@ -21,7 +21,6 @@ struct sink {
 	/* A @sampled metric's increments are weights, and it gets an interval. At any time. */
 	int (*add_metric)(struct sink *sink, const char *kind, const struct prof_metric_desc *desc,
 			  bool sampled);
-	int (*rename_metric)(struct sink *sink, int metric, const char *name);
 	/* If @use is not NULL, it learns what the unwinder needed of the stack. */
 	int (*sample)(struct sink *sink, const struct sample *sample, struct stack_use *use);
 	int (*mapping)(struct sink *sink, const struct mapping_record *mapping);
@@ -97,8 +96,6 @@ struct source_ops {
 		    struct source **out, struct prof_error *err);
 	/* A launched process is forked and waits to exec: measure from the exec on. */
 	int (*start)(struct source *source, pid_t pid, struct prof_error *err);
-	/* A thread or process has come, gone or changed, as told by any source. */
-	int (*task_changed)(struct source *source, const struct task_record *task);
 	int (*tick)(struct source *source, uint64_t now);
 	/* No samples come after it returns. The recorder then drains and flushes. */
 	int (*stop)(struct source *source);

@@ -2,6 +2,7 @@
 RUN_ON_guest_test := arm64
 RUN_ON_io_test := host deep-arm64
 RUN_ON_ring_test := host deep-arm64
+RUN_ON_sde_test := host tsan
 RUN_ON_user_test := host deep-x86-6.12
 # Its examples link with the libraries as a user would, without a sanitizer.
 NO_ASAN := manual_test

@@ -81,6 +81,8 @@ a_program_links_by_pkg_config() {
 	read -ra flags < <(pkg-config --static --cflags --libs libprof)
 	gcc -o "$prefix/bin/static" user.c "${flags[@]/#-lprof/-l:libprof.a}"
 	contains "$("$prefix/bin/static" true)" version
+	gcc -static -o "$prefix/bin/static" user.c "${flags[@]}"
+	contains "$("$prefix/bin/static" true)" version
 }
 
 every_option_has_a_manual_entry_and_completes() {

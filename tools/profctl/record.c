@@ -11,6 +11,7 @@
 #include "model/profile.h"
 #include "record/readers.h"
 #include "session.h"
+#include "views/text.h"
 
 /* Checkpoints come ever further apart, as each costs more and saves a smaller share of the run. */
 #define FIRST_CHECKPOINT_NS (10 * NS_PER_S)
@@ -196,7 +197,8 @@ static void summarise(const struct record_command *command, const struct prof_pr
 {
 	const struct quality *quality = &profile->quality;
 	uint64_t partial = profile_partial_samples(profile);
-	const char *path = command->destination.path, *plural = quality->samples == 1 ? "" : "s";
+	const char *path = command->destination.path;
+	const char *plural = text_plural(quality->samples);
 
 	if (quality->lost)
 		cli_say("%" PRIu64 " of %" PRIu64
