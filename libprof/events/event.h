@@ -62,6 +62,7 @@ struct event_list {
 	ARRAY(char *) formulas;	   /* NAME=FORMULA, from ready sets; an operand may be missing */
 	ARRAY(char *) notes;	   /* what was changed from the request, for the user */
 	bool counts_only;	   /* nothing will be sampled, so rates need no notes */
+	bool stands_alone;	   /* no other source has events, so one of these must work */
 	const char *pmu_directory; /* NULL for the one in /sys */
 };
 

@@ -63,6 +63,8 @@ static int route_events(struct prof_recorder *recorder, struct event_list **firs
 			*first = list;
 		*event = (struct event){ 0 };
 	}
+	recorder->counters.stands_alone =
+		recorder->counters.events.count == recorder->asked.events.count;
 	for (size_t i = 0, named = 0; i < MIN(count, MAX_SOURCES); i++)
 		if (source_table[i]->match)
 			names[named++] = source_table[i]->name;

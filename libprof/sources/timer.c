@@ -21,6 +21,12 @@ static struct timer *timer_of(struct source *source)
 	return container_of(source, struct timer, head.source);
 }
 
+static int refuse_event(const struct event *event, struct prof_error *err)
+{
+	return fail(err, -EOPNOTSUPP,
+		    "the timer backend has one event, cputime: '%s' needs perf_event", event->name);
+}
+
 static int choose_clock(const struct event_list *events, const struct event **clock,
 			struct prof_error *err)
 {
@@ -30,11 +36,10 @@ static int choose_clock(const struct event_list *events, const struct event **cl
 		if (event->class == EVENT_CLOCK && whole && !*clock)
 			*clock = event;
 		else if (!event->optional)
-			return fail(
-				err, -EOPNOTSUPP,
-				"the timer backend has one event, cputime: '%s' needs perf_event",
-				event->name);
+			return refuse_event(event, err);
 	}
+	if (!*clock && events->stands_alone && events->events.count)
+		return refuse_event(&events->events.items[0], err);
 	return 0;
 }
 

@@ -125,4 +125,13 @@ TEST(there_is_no_empty_success)
 	EXPECT_REFUSED("one event", "profctl record --backend timer -e realtime -- true");
 }
 
+TEST(a_ready_set_must_leave_something_to_measure)
+{
+	EXPECT_REFUSED("one event", "profctl record --backend timer -e ipc -- true");
+	EXPECT_REFUSED("one event", "profctl stat --backend timer -e summary:u -- true");
+	EXPECT_REFUSED("perf_event", "refuse_perf profctl stat -e ipc,cache -- true");
+	ASSERT_RUNS("profctl stat --backend timer -e ipc,cputime -- true");
+	ASSERT_RUNS("profctl stat --backend timer -e ipc,io -- true");
+}
+
 TEST_HARNESS_MAIN

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What profctl stat and profctl list print, and how they fail. */
 #include "counts.h"
+#include "events/lookup.h"
 
 TEST(stat_leaves_the_output_and_status_to_the_program)
 {
@@ -96,6 +97,34 @@ TEST(list_finds_a_unit_mask_under_its_event)
 		NULL);
 	EXPECT_STREQ("BR_MISP_RETIRED", json_string_value(field(seen, "events", 0, "name")));
 	ASSERT_EQ(1U, json_array_size(field(seen, "events", 0, "unit_masks")));
+}
+
+/* @command must end with status 1 and one line, which holds @part, and not run its program. */
+#define EXPECT_REFUSED(part, command)                                         \
+	do {                                                                  \
+		struct result refusal_ = run("profctl %s -- echo ran", command); \
+                                                                              \
+		EXPECT_EQ(1, refusal_.status);                                \
+		EXPECT_STREQ("", refusal_.out);                               \
+		EXPECT_EQ(1, count_lines(refusal_.err));                      \
+		EXPECT_CONTAINS(refusal_.err, part);                          \
+	} while (0)
+
+TEST(ready_sets_with_no_pmu_are_refused)
+{
+	struct core_pmus cores;
+
+	if (backend_missing("perf"))
+		SKIP(return, "%s", backend_missing("perf"));
+	enter_scratch();
+	sysfs_core_pmus(NULL, &cores);
+	if (cores.count || !strstr(run("profctl stat -e cycles -- true").err, "no PMU"))
+		SKIP(return, "this machine has a PMU");
+	EXPECT_REFUSED("no PMU", "record -e ipc");
+	EXPECT_REFUSED("no PMU", "stat -e ipc,cache,branch");
+	EXPECT_NE(0, access("profile.prof", F_OK));
+	EXPECT_STREQ("ran\n", run("profctl stat -e ipc,faults -- echo ran").out);
+	EXPECT_STREQ("ran\n", run("profctl record -e ipc,io -- echo ran").out);
 }
 
 TEST_HARNESS_MAIN
