@@ -37,6 +37,7 @@ struct event {
 	uint64_t frequency; /* @fN, or 0 */
 	unsigned int group; /* events in one pair of braces share a number above 0 */
 	bool always_on;
+	bool period_is_time; /* it had a unit, as in @5ms */
 
 	/* From event_list_resolve(), which also gives a default to a missing rate. */
 	enum event_class class;
@@ -68,6 +69,9 @@ struct event_list {
 
 /* Appends the events in @text. Checks the syntax only: the names may be any source's. */
 int event_list_parse(struct event_list *list, const char *text, struct prof_error *err);
+
+/* For an event that is not a time: fails if its period was given as one. */
+int event_check_count_period(const struct event *event, struct prof_error *err);
 
 /*
  * Looks up the names, all of which must be counters, clocks or ready sets; may insert events.

@@ -11,6 +11,7 @@ struct event *event_list_add(struct event_list *list, const char *name, const st
 		.name = strdup(name),
 		.period = like->period,
 		.frequency = like->frequency,
+		.period_is_time = like->period_is_time,
 		.group = like->group,
 		.always_on = like->always_on,
 		.optional = like->optional,

@@ -82,6 +82,7 @@ static int parse_rate(const char *name, const char *text, struct event *event,
 		if (!(value >= 1 && value < 0x1p63L) || fabsl(value - roundl(value)) > 1e-6L)
 			break;
 		event->period = event->frequency = 0;
+		event->period_is_time = units[i].is_time;
 		if (marked || units[i].is_frequency)
 			event->frequency = (uint64_t)roundl(value);
 		else
@@ -92,6 +93,15 @@ static int parse_rate(const char *name, const char *text, struct event *event,
 		err, -EINVAL,
 		"bad rate '@%s' for '%s': give a whole period above 0 as in @100000, or a frequency as in @f1000",
 		text, name);
+}
+
+int event_check_count_period(const struct event *event, struct prof_error *err)
+{
+	if (!event->period_is_time)
+		return 0;
+	return fail(err, -EINVAL,
+		    "'%s' is not a time, so its period takes no unit of time: give a count, as in @1000",
+		    event->name);
 }
 
 /* Moves the rate, if there is one, from @text to @event. */

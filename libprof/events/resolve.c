@@ -182,6 +182,9 @@ static int resolve_last(struct event_list *list, const struct modifiers *modifie
 		return ret == -ENOENT ? unknown_event(list, event->name, other_names, err) : ret;
 	if (event_is_switch(event) && modifiers->text[0])
 		return fail(err, -EINVAL, "%s takes no '%s'", event->name, modifiers->text);
+	ret = event->class == EVENT_COUNTER ? event_check_count_period(event, err) : 0;
+	if (ret)
+		return ret;
 	if (apply_modifiers(event, modifiers))
 		return fail_nomem(err);
 	settle_rate(event);

@@ -56,7 +56,10 @@ static int route_events(struct prof_recorder *recorder, struct event_list **firs
 		return fail_nomem(err);
 	array_for_each(event, &recorder->asked.events) {
 		struct event_list *list = list_for(recorder, event);
+		int ret = list == &recorder->counters ? 0 : event_check_count_period(event, err);
 
+		if (ret)
+			return ret;
 		if (!array_append(&list->events, *event))
 			return fail_nomem(err);
 		if (event == recorder->asked.events.items && list != &recorder->counters)

@@ -127,4 +127,16 @@ TEST(ready_sets_with_no_pmu_are_refused)
 	EXPECT_STREQ("ran\n", run("profctl record -e ipc,io -- echo ran").out);
 }
 
+TEST(only_a_time_takes_a_unit_of_time)
+{
+	static const char *const events[] = {
+		"page-faults@5ms", "cycles:u@1s", "{cputime,faults}@5us", "summary@5ms",
+		"io@5ns", "sysio@5ms", "ga@5ms", "sde:Library@5ms",
+	};
+
+	enter_scratch();
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		EXPECT_REFUSED("is not a time", text_of("record -e '%s'", events[i]));
+}
+
 TEST_HARNESS_MAIN

@@ -126,6 +126,14 @@ TEST(real_time_is_a_clock_and_the_switches)
 	EXPECT_TRUE(list.events.items[1].shares_metric);
 }
 
+TEST(a_count_in_braces_overrides_their_time)
+{
+	struct event_list list = { 0 };
+
+	ASSERT_STREQ("", resolve(&list, "{cputime,faults@5M}@2ms"));
+	EXPECT_STREQ("cputime@2000000/0#1|faults@5000000/0#1", describe(&list));
+}
+
 TEST(libpfm_names_and_unit_masks)
 {
 	struct event_list list = { .pmu_directory = "/nonexistent" };
