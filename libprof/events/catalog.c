@@ -72,6 +72,13 @@ char *catalog_nearest(const char *directory, const char *name, const char *const
 {
 	struct search search = { .typed = name, .distance = strlen(name) / 2 + 1 };
 
+	/* Other profilers' names for it, which no spelling leads to. */
+	if (!edit_distance(name, "wallclock") || !edit_distance(name, "wall-clock") ||
+	    !edit_distance(name, "walltime") || !edit_distance(name, "wall-time"))
+		return strdup("realtime");
+	/* Words that are over two slips from any one name are more likely several names. */
+	if (strchr(name, ' '))
+		search.distance = MIN(search.distance, 3);
 	generic_list(consider, &search);
 	ready_set_list(consider, &search);
 	catalog_list_native(directory, consider, &search);

@@ -91,8 +91,8 @@ static int parse_rate(const char *name, const char *text, struct event *event,
 	}
 	return fail(
 		err, -EINVAL,
-		"bad rate '@%s' for '%s': give a whole period above 0 as in @100000, or a frequency as in @f1000",
-		text, name);
+		"bad rate '@%s' for '%s': give a whole period above 0 as in @100000, or a frequency as in @f1000%s",
+		text, name, strchr(text, ' ') ? "; is a comma missing?" : "");
 }
 
 int event_check_count_period(const struct event *event, struct prof_error *err)

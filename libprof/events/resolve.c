@@ -2,6 +2,7 @@
 /* From the names in a list to attributes: modifiers, look-up, kinds of core, default rates. */
 #include <ctype.h>
 #include <stdio.h>
+#include <strings.h>
 
 #include "base/error.h"
 #include "events/lookup.h"
@@ -43,11 +44,20 @@ static struct modifiers take_modifiers(char *name)
 static int unknown_event(const struct event_list *list, const char *name,
 			 const char *const *other_names, struct prof_error *err)
 {
-	char *nearest = catalog_nearest(list->pmu_directory, name, other_names);
+	size_t length = strcspn(name, ":");
+	bool spaced = strchr(name, ' ');
+	char *nearest;
 	int ret;
 
+	/* Another source would have taken its own name, had nothing followed it. */
+	for (const char *const *other = other_names; !spaced && other && *other; other++)
+		if (strlen(*other) == length && !strncasecmp(name, *other, length))
+			return fail(err, -EINVAL, "%s takes no modifier", *other);
+	nearest = catalog_nearest(list->pmu_directory, name, other_names);
 	if (nearest)
 		ret = fail(err, -ENOENT, "unknown event '%s'; did you mean '%s'?", name, nearest);
+	else if (spaced)
+		ret = fail(err, -ENOENT, "unknown event '%s'; is a comma missing?", name);
 	else
 		ret = fail(err, -ENOENT, "unknown event '%s'; `profctl list` shows them all", name);
 	free(nearest);
@@ -107,7 +117,7 @@ static int look_up(const struct event_list *list, struct event *event, struct pr
 	int ret = generic_lookup(event->name, event);
 	bool names_pmu = false;
 
-	if (ret == -ENOENT && !strchr(event->name, '/'))
+	if (ret == -ENOENT && !strpbrk(event->name, "/ "))
 		ret = libpfm_lookup(event->name, event, err);
 	if (ret == -ENOENT) {
 		ret = sysfs_lookup(list->pmu_directory, event->name, event, err);

@@ -139,4 +139,19 @@ TEST(only_a_time_takes_a_unit_of_time)
 		EXPECT_REFUSED("is not a time", text_of("record -e '%s'", events[i]));
 }
 
+TEST(a_refusal_says_what_to_type)
+{
+	enter_scratch();
+	EXPECT_REFUSED("io takes no modifier", "record -e io:u");
+	EXPECT_REFUSED("ga takes no modifier", "record -e '{cputime,GA}:k'");
+	EXPECT_REFUSED("sysio takes no modifier", "stat -e sysio:x");
+	EXPECT_REFUSED("comma", "record -e 'cputime page-faults'");
+	EXPECT_REFUSED("comma", "record -e 'cputime io'");
+	EXPECT_REFUSED("comma", "record -e 'cycles:u instructions:u'");
+	EXPECT_REFUSED("comma", "record -e 'cputime@5ms io'");
+	EXPECT_REFUSED("did you mean 'page-faults'", "record -e 'page faults'");
+	EXPECT_REFUSED("did you mean 'realtime'", "record -e WALLCLOCK");
+	EXPECT_REFUSED("did you mean 'realtime'", "record -e wall_time@5ms");
+}
+
 TEST_HARNESS_MAIN
