@@ -154,4 +154,16 @@ TEST(a_refusal_says_what_to_type)
 	EXPECT_REFUSED("did you mean 'realtime'", "record -e wall_time@5ms");
 }
 
+TEST(stat_names_the_rank_under_a_launcher)
+{
+	const char *tables;
+
+	enter_scratch();
+	tables = run("OMPI_COMM_WORLD_RANK=3 profctl stat -I 10s -e cputime -- true").err;
+	EXPECT_CONTAINS(tables, "\nRank 3: From ");
+	EXPECT_CONTAINS(tables, "\nRank 3: In all, ");
+	EXPECT_CONTAINS(run("env -i PATH=\"$PATH\" profctl stat -e cputime -- true").err,
+			"\nIn all, ");
+}
+
 TEST_HARNESS_MAIN

@@ -200,6 +200,15 @@ static int show_rows(struct stat_command *command, json_t *object)
 	return 0;
 }
 
+/* The ranks of a job share one terminal, so each table says whose it is. */
+static void begin_heading(struct stat_command *command, const struct prof_profile *profile)
+{
+	if (profile->run.rank == PROF_NONE)
+		fputc('\n', command->out);
+	else
+		fprintf(command->out, "\nRank %u: ", profile->run.rank);
+}
+
 static void write_json(struct stat_command *command, const json_t *object)
 {
 	json_dumpf(object, command->out,
@@ -215,9 +224,11 @@ static int show_interval(struct stat_command *command, const struct prof_profile
 				   "end_ns", (json_int_t)end);
 	int ret;
 
-	if (!command->json)
-		fprintf(command->out, "\nFrom %.3f to %.3f s\n", (double)begin / NS_PER_S,
+	if (!command->json) {
+		begin_heading(command, profile);
+		fprintf(command->out, "From %.3f to %.3f s\n", (double)begin / NS_PER_S,
 			(double)end / NS_PER_S);
+	}
 	ret = stat_rows_take(&command->rows, profile, ALL_THREADS, &command->asked,
 			     &command->so_far);
 	if (!ret)
@@ -244,11 +255,12 @@ static int show_thread(struct stat_command *command, const struct prof_profile *
 	if (json_array_append_new(list, object))
 		return -ENOMEM;
 	if (!command->json) {
+		begin_heading(command, profile);
 		if (thread->tid)
-			fprintf(command->out, "\nThread %u of process %u, ", thread->tid,
+			fprintf(command->out, "Thread %u of process %u, ", thread->tid,
 				thread->pid);
 		else
-			fprintf(command->out, "\n%u threads, ", thread->members);
+			fprintf(command->out, "%u threads, ", thread->members);
 		text_write(command->out, thread->name);
 		fputc('\n', command->out);
 	}
@@ -284,7 +296,8 @@ static int show_totals(struct stat_command *command, const struct prof_profile *
 	if (!ret && command->session.opts.flags & PROF_RECORD_PER_THREAD)
 		ret = show_threads(command, profile, object);
 	if (!command->json) {
-		fprintf(command->out, "\nIn all, over %.3f s of ",
+		begin_heading(command, profile);
+		fprintf(command->out, "In all, over %.3f s of ",
 			(double)run->duration_ns / NS_PER_S);
 		text_write(command->out, run->command);
 		fputc('\n', command->out);
