@@ -8,7 +8,6 @@
 #include "commands.h"
 #include "display.h"
 #include "selection.h"
-#include "stat_rows.h"
 #include "views/outline.h"
 
 #define EXIT_REGRESSION 3
@@ -229,8 +228,8 @@ static json_t *comparison_json(const struct comparison *comparison)
 	array_for_each(row, &comparison->outline.rows)
 		if (row->node != PROF_NONE)
 			list_append(&rows, row_json(comparison, row->node, row->depth + 1));
-	return json_pack("{so so sb so so}", "metric", stat_json_text(desc->name), "unit",
-			 stat_json_text(desc->unit), "regression",
+	return json_pack("{so so sb so so}", "metric", text_json(desc->name), "unit",
+			 text_json(desc->unit), "regression",
 			 find_regression(comparison) != PROF_NONE, "total",
 			 row_json(comparison, PROF_ROOT, 0), "rows", rows);
 }

@@ -151,6 +151,15 @@ void print_total(const struct view *view, uint32_t metric)
 	puts(total.thin ? " (too thin to trust)" : "");
 }
 
+json_t *text_json(const char *text)
+{
+	char *clean = text_sanitize(text ?: "");
+	json_t *string = json_string(clean);
+
+	free(clean);
+	return string;
+}
+
 void list_append(json_t **list, json_t *item)
 {
 	if (!json_array_append_new(*list, item))

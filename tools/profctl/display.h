@@ -31,6 +31,8 @@ void print_notes(const struct prof_profile *profile);
 /* A line with the metric's total in @view, its interval and its time on a counter. */
 void print_total(const struct view *view, uint32_t metric);
 
+/* A string that is valid whatever bytes @text holds. */
+json_t *text_json(const char *text);
 /* Appends @item to *@list, which becomes NULL if anything fails, and so fails json_pack(). */
 void list_append(json_t **list, json_t *item);
 /* Prints and frees @document; NULL stands for a lack of memory. */

@@ -4,7 +4,6 @@
 #include "cli.h"
 #include "commands.h"
 #include "display.h"
-#include "stat_rows.h"
 #include "views/text.h"
 
 #define SHORT_LIST 16
@@ -153,12 +152,12 @@ static json_t *metric_json(const struct view *view, uint32_t metric)
 				   (json_int_t)counter->enabled_ns, "running_ns",
 				   (json_int_t)counter->running_ns, "estimate",
 				   counter->measured ? json_real(counter->estimate) : NULL);
-	return json_pack("{so so so so sI sI so so so}", "name", stat_json_text(desc->name), "unit",
-			 stat_json_text(desc->unit), "total", value, "ci95",
+	return json_pack("{so so so so sI sI so so so}", "name", text_json(desc->name), "unit",
+			 text_json(desc->unit), "total", value, "ci95",
 			 total.measured ? json_real(total.ci95) : json_null(), "samples",
 			 (json_int_t)total.samples, "period", (json_int_t)desc->period,
-			 "description", stat_json_text(desc->description), "formula",
-			 desc->formula ? stat_json_text(desc->formula) : json_null(), "counter",
+			 "description", text_json(desc->description), "formula",
+			 desc->formula ? text_json(desc->formula) : json_null(), "counter",
 			 record);
 }
 
@@ -167,7 +166,7 @@ static json_t *partial_json(const struct prof_profile *profile, const struct par
 	json_t *module = json_null();
 
 	if (partial->module != PROF_NONE)
-		module = stat_json_text(profile->modules.items[partial->module].path);
+		module = text_json(profile->modules.items[partial->module].path);
 	return json_pack("{ss so sI ss}", "reason", partial_reason_name(partial->reason), "module",
 			 module, "samples", (json_int_t)partial->samples, "cure",
 			 partial_reason_cure(partial->reason, profile->run.backend));
@@ -175,9 +174,9 @@ static json_t *partial_json(const struct prof_profile *profile, const struct par
 
 static json_t *thread_json(const struct thread *thread)
 {
-	return json_pack("{so sI sI so so sI}", "name", stat_json_text(thread->name), "pid",
+	return json_pack("{so sI sI so so sI}", "name", text_json(thread->name), "pid",
 			 (json_int_t)thread->pid, "tid", (json_int_t)thread->tid, "rank",
-			 rank_json(thread->rank), "host", stat_json_text(thread->host), "members",
+			 rank_json(thread->rank), "host", text_json(thread->host), "members",
 			 (json_int_t)thread->members);
 }
 
@@ -186,7 +185,7 @@ static json_t *module_json(const struct module *module)
 	char build_id[BUILD_ID_TEXT_SIZE];
 
 	build_id_text(module->build_id, module->build_id_size, build_id);
-	return json_pack("{so ss}", "path", stat_json_text(module->path), "build_id", build_id);
+	return json_pack("{so ss}", "path", text_json(module->path), "build_id", build_id);
 }
 
 static json_t *profile_json(const struct view *view)
@@ -203,14 +202,14 @@ static json_t *profile_json(const struct view *view)
 	array_for_each(partial, &profile->partials)
 		list_append(&partials, partial_json(profile, partial));
 	array_for_each(note, &profile->notes)
-		list_append(&notes, stat_json_text(*note));
+		list_append(&notes, text_json(*note));
 	array_for_each(thread, &profile->threads)
 		list_append(&threads, thread_json(thread));
 	array_for_each(module, &profile->modules)
 		list_append(&modules, module_json(module));
 	/* clang-format off */
 	return json_pack("{so sI sI sI sI sI so so so so so so sI sI sI sI so so}",
-			 "backend", stat_json_text(run->backend),
+			 "backend", text_json(run->backend),
 			 "samples", (json_int_t)quality->samples,
 			 "lost", (json_int_t)quality->lost,
 			 "partial", (json_int_t)profile_partial_samples(profile),
@@ -219,8 +218,8 @@ static json_t *profile_json(const struct view *view)
 			 "metrics", metrics,
 			 "partials", partials,
 			 "notes", notes,
-			 "command", stat_json_text(run->command),
-			 "host", stat_json_text(run->host),
+			 "command", text_json(run->command),
+			 "host", text_json(run->host),
 			 "rank", rank_json(run->rank),
 			 "start_ns", (json_int_t)run->start_ns,
 			 "duration_ns", (json_int_t)run->duration_ns,

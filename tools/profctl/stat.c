@@ -248,7 +248,7 @@ static int show_thread(struct stat_command *command, const struct prof_profile *
 {
 	const struct thread *thread = &profile->threads.items[id];
 	json_t *object = json_pack("{sI sI so sI}", "pid", (json_int_t)thread->pid, "tid",
-				   (json_int_t)thread->tid, "name", stat_json_text(thread->name),
+				   (json_int_t)thread->tid, "name", text_json(thread->name),
 				   "members", (json_int_t)thread->members);
 	int ret;
 
@@ -285,13 +285,13 @@ static int show_totals(struct stat_command *command, const struct prof_profile *
 {
 	const struct run *run = &profile->run;
 	json_t *notes = json_array();
-	json_t *object = json_pack("{so so sI so}", "backend", stat_json_text(run->backend),
-				   "command", stat_json_text(run->command), "elapsed_ns",
+	json_t *object = json_pack("{so so sI so}", "backend", text_json(run->backend),
+				   "command", text_json(run->command), "elapsed_ns",
 				   (json_int_t)run->duration_ns, "notes", notes);
 	int ret = object ? 0 : -ENOMEM;
 
 	array_for_each(note, &profile->notes)
-		if (!ret && json_array_append_new(notes, stat_json_text(*note)))
+		if (!ret && json_array_append_new(notes, text_json(*note)))
 			ret = -ENOMEM;
 	if (!ret && command->session.opts.flags & PROF_RECORD_PER_THREAD)
 		ret = show_threads(command, profile, object);

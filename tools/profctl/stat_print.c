@@ -96,15 +96,6 @@ void stat_print_table(FILE *out, const struct stat_rows *rows)
 	}
 }
 
-json_t *stat_json_text(const char *text)
-{
-	char *clean = text_sanitize(text ?: "");
-	json_t *string = json_string(clean);
-
-	free(clean);
-	return string;
-}
-
 static json_t *real_or_null(bool known, double value)
 {
 	return known && isfinite(value) ? json_real(value) : json_null();
@@ -121,12 +112,12 @@ static json_t *row_json(const struct prof_metric_desc *desc, const struct stat_r
 	else
 		estimate = real_or_null(known, row->quantity.value);
 	if (desc->formula)
-		return json_pack("{so so so so}", "name", stat_json_text(desc->name), "estimate",
+		return json_pack("{so so so so}", "name", text_json(desc->name), "estimate",
 				 estimate, "ci95", real_or_null(known, half_width(row)), "formula",
-				 stat_json_text(desc->formula));
-	return json_pack("{so so so sf so sI sI sI}", "name", stat_json_text(desc->name),
+				 text_json(desc->formula));
+	return json_pack("{so so so sf so sI sI sI}", "name", text_json(desc->name),
 			 "estimate", estimate, "ci95", real_or_null(known, half_width(row)),
-			 "measured", measured_share(record), "unit", stat_json_text(desc->unit),
+			 "measured", measured_share(record), "unit", text_json(desc->unit),
 			 "raw", (json_int_t)record->raw, "enabled_ns",
 			 (json_int_t)record->enabled_ns, "running_ns",
 			 (json_int_t)record->running_ns);
