@@ -24,6 +24,7 @@ struct thread_start {
 };
 
 static pthread_key_t exit_key;
+static bool has_exit_key;
 
 static void thread_exit(void *unused)
 {
@@ -64,7 +65,8 @@ void thread_find_stack(void)
 void threads_start(void)
 {
 	thread_find_stack();
-	if (timer_in_use() && !pthread_key_create(&exit_key, thread_exit))
+	has_exit_key = timer_in_use() && !pthread_key_create(&exit_key, thread_exit);
+	if (has_exit_key)
 		pthread_setspecific(exit_key, &exit_key);
 }
 
@@ -80,10 +82,11 @@ static __attribute__((noinline)) struct thread_start enter_thread(struct thread_
 	set_stack(descriptor - start.stack_size + 2 * (size_t)4096,
 		  top < descriptor ? top : descriptor);
 	agent_send_task(AGENT_RECORD_FORK);
-	if (timer_in_use()) {
-		pthread_setspecific(exit_key, &exit_key);
+	/* Without the key, nothing would delete the timer when the thread ends. */
+	if (has_exit_key && !pthread_setspecific(exit_key, &exit_key))
 		timer_thread_start();
-	}
+	else if (timer_in_use())
+		agent_tally(AGENT_NO_TIMER);
 	errno = saved_errno;
 	return start;
 }

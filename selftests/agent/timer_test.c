@@ -134,4 +134,12 @@ TEST(a_ready_set_must_leave_something_to_measure)
 	ASSERT_RUNS("profctl stat --backend timer -e ipc,io -- true");
 }
 
+TEST(the_programs_keys_are_left_alone_when_none_is_free)
+{
+	struct result result = run(RECORD "no_keys");
+
+	EXPECT_EQ(0, result.status);
+	EXPECT_CONTAINS(result.err, "not measured");
+}
+
 TEST_HARNESS_MAIN
