@@ -99,9 +99,10 @@ int event_check_count_period(const struct event *event, struct prof_error *err)
 {
 	if (!event->period_is_time)
 		return 0;
-	return fail(err, -EINVAL,
-		    "'%s' is not a time, so its period takes no unit of time: give a count, as in @1000",
-		    event->name);
+	return fail(
+		err, -EINVAL,
+		"'%s' is not a time, so its period takes no unit of time: give a count, as in @1000",
+		event->name);
 }
 
 /* Moves the rate, if there is one, from @text to @event. */

@@ -100,14 +100,14 @@ TEST(list_finds_a_unit_mask_under_its_event)
 }
 
 /* @command must end with status 1 and one line, which holds @part, and not run its program. */
-#define EXPECT_REFUSED(part, command)                                         \
-	do {                                                                  \
+#define EXPECT_REFUSED(part, command)                                            \
+	do {                                                                     \
 		struct result refusal_ = run("profctl %s -- echo ran", command); \
-                                                                              \
-		EXPECT_EQ(1, refusal_.status);                                \
-		EXPECT_STREQ("", refusal_.out);                               \
-		EXPECT_EQ(1, count_lines(refusal_.err));                      \
-		EXPECT_CONTAINS(refusal_.err, part);                          \
+                                                                                 \
+		EXPECT_EQ(1, refusal_.status);                                   \
+		EXPECT_STREQ("", refusal_.out);                                  \
+		EXPECT_EQ(1, count_lines(refusal_.err));                         \
+		EXPECT_CONTAINS(refusal_.err, part);                             \
 	} while (0)
 
 TEST(ready_sets_with_no_pmu_are_refused)
@@ -130,8 +130,8 @@ TEST(ready_sets_with_no_pmu_are_refused)
 TEST(only_a_time_takes_a_unit_of_time)
 {
 	static const char *const events[] = {
-		"page-faults@5ms", "cycles:u@1s", "{cputime,faults}@5us", "summary@5ms",
-		"io@5ns", "sysio@5ms", "ga@5ms", "sde:Library@5ms",
+		"page-faults@5ms", "cycles:u@1s", "{cputime,faults}@5us", "summary@5ms", "io@5ns",
+		"sysio@5ms",	   "ga@5ms",	  "sde:Library@5ms",
 	};
 
 	enter_scratch();

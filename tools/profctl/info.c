@@ -157,8 +157,7 @@ static json_t *metric_json(const struct view *view, uint32_t metric)
 			 total.measured ? json_real(total.ci95) : json_null(), "samples",
 			 (json_int_t)total.samples, "period", (json_int_t)desc->period,
 			 "description", text_json(desc->description), "formula",
-			 desc->formula ? text_json(desc->formula) : json_null(), "counter",
-			 record);
+			 desc->formula ? text_json(desc->formula) : json_null(), "counter", record);
 }
 
 static json_t *partial_json(const struct prof_profile *profile, const struct partial_count *partial)

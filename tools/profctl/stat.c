@@ -285,8 +285,8 @@ static int show_totals(struct stat_command *command, const struct prof_profile *
 {
 	const struct run *run = &profile->run;
 	json_t *notes = json_array();
-	json_t *object = json_pack("{so so sI so}", "backend", text_json(run->backend),
-				   "command", text_json(run->command), "elapsed_ns",
+	json_t *object = json_pack("{so so sI so}", "backend", text_json(run->backend), "command",
+				   text_json(run->command), "elapsed_ns",
 				   (json_int_t)run->duration_ns, "notes", notes);
 	int ret = object ? 0 : -ENOMEM;
 

@@ -115,12 +115,11 @@ static json_t *row_json(const struct prof_metric_desc *desc, const struct stat_r
 		return json_pack("{so so so so}", "name", text_json(desc->name), "estimate",
 				 estimate, "ci95", real_or_null(known, half_width(row)), "formula",
 				 text_json(desc->formula));
-	return json_pack("{so so so sf so sI sI sI}", "name", text_json(desc->name),
-			 "estimate", estimate, "ci95", real_or_null(known, half_width(row)),
-			 "measured", measured_share(record), "unit", text_json(desc->unit),
-			 "raw", (json_int_t)record->raw, "enabled_ns",
-			 (json_int_t)record->enabled_ns, "running_ns",
-			 (json_int_t)record->running_ns);
+	return json_pack("{so so so sf so sI sI sI}", "name", text_json(desc->name), "estimate",
+			 estimate, "ci95", real_or_null(known, half_width(row)), "measured",
+			 measured_share(record), "unit", text_json(desc->unit), "raw",
+			 (json_int_t)record->raw, "enabled_ns", (json_int_t)record->enabled_ns,
+			 "running_ns", (json_int_t)record->running_ns);
 }
 
 int stat_add_json(json_t *object, const struct stat_rows *rows)
