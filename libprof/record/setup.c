@@ -56,13 +56,18 @@ static int route_events(struct prof_recorder *recorder, struct event_list **firs
 		return fail_nomem(err);
 	array_for_each(event, &recorder->asked.events) {
 		struct event_list *list = list_for(recorder, event);
+		int ret = list == &recorder->counters ? 0 : event_check_count_period(event, err);
 
+		if (ret)
+			return ret;
 		if (!array_append(&list->events, *event))
 			return fail_nomem(err);
 		if (event == recorder->asked.events.items && list != &recorder->counters)
 			*first = list;
 		*event = (struct event){ 0 };
 	}
+	recorder->counters.stands_alone =
+		recorder->counters.events.count == recorder->asked.events.count;
 	for (size_t i = 0, named = 0; i < MIN(count, MAX_SOURCES); i++)
 		if (source_table[i]->match)
 			names[named++] = source_table[i]->name;

@@ -125,4 +125,21 @@ TEST(there_is_no_empty_success)
 	EXPECT_REFUSED("one event", "profctl record --backend timer -e realtime -- true");
 }
 
+TEST(a_ready_set_must_leave_something_to_measure)
+{
+	EXPECT_REFUSED("one event", "profctl record --backend timer -e ipc -- true");
+	EXPECT_REFUSED("one event", "profctl stat --backend timer -e summary:u -- true");
+	EXPECT_REFUSED("perf_event", "refuse_perf profctl stat -e ipc,cache -- true");
+	ASSERT_RUNS("profctl stat --backend timer -e ipc,cputime -- true");
+	ASSERT_RUNS("profctl stat --backend timer -e ipc,io -- true");
+}
+
+TEST(the_programs_keys_are_left_alone_when_none_is_free)
+{
+	struct result result = run(RECORD "no_keys");
+
+	EXPECT_EQ(0, result.status);
+	EXPECT_CONTAINS(result.err, "not measured");
+}
+
 TEST_HARNESS_MAIN

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What profctl stat and profctl list print, and how they fail. */
 #include "counts.h"
+#include "events/lookup.h"
 
 TEST(stat_leaves_the_output_and_status_to_the_program)
 {
@@ -96,6 +97,73 @@ TEST(list_finds_a_unit_mask_under_its_event)
 		NULL);
 	EXPECT_STREQ("BR_MISP_RETIRED", json_string_value(field(seen, "events", 0, "name")));
 	ASSERT_EQ(1U, json_array_size(field(seen, "events", 0, "unit_masks")));
+}
+
+/* @command must end with status 1 and one line, which holds @part, and not run its program. */
+#define EXPECT_REFUSED(part, command)                                            \
+	do {                                                                     \
+		struct result refusal_ = run("profctl %s -- echo ran", command); \
+                                                                                 \
+		EXPECT_EQ(1, refusal_.status);                                   \
+		EXPECT_STREQ("", refusal_.out);                                  \
+		EXPECT_EQ(1, count_lines(refusal_.err));                         \
+		EXPECT_CONTAINS(refusal_.err, part);                             \
+	} while (0)
+
+TEST(ready_sets_with_no_pmu_are_refused)
+{
+	struct core_pmus cores;
+
+	if (backend_missing("perf"))
+		SKIP(return, "%s", backend_missing("perf"));
+	enter_scratch();
+	sysfs_core_pmus(NULL, &cores);
+	if (cores.count || !strstr(run("profctl stat -e cycles -- true").err, "no PMU"))
+		SKIP(return, "this machine has a PMU");
+	EXPECT_REFUSED("no PMU", "record -e ipc");
+	EXPECT_REFUSED("no PMU", "stat -e ipc,cache,branch");
+	EXPECT_NE(0, access("profile.prof", F_OK));
+	EXPECT_STREQ("ran\n", run("profctl stat -e ipc,faults -- echo ran").out);
+	EXPECT_STREQ("ran\n", run("profctl record -e ipc,io -- echo ran").out);
+}
+
+TEST(only_a_time_takes_a_unit_of_time)
+{
+	static const char *const events[] = {
+		"page-faults@5ms", "cycles:u@1s", "{cputime,faults}@5us", "summary@5ms", "io@5ns",
+		"sysio@5ms",	   "ga@5ms",	  "sde:Library@5ms",
+	};
+
+	enter_scratch();
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		EXPECT_REFUSED("is not a time", text_of("record -e '%s'", events[i]));
+}
+
+TEST(a_refusal_says_what_to_type)
+{
+	enter_scratch();
+	EXPECT_REFUSED("io takes no modifier", "record -e io:u");
+	EXPECT_REFUSED("ga takes no modifier", "record -e '{cputime,GA}:k'");
+	EXPECT_REFUSED("sysio takes no modifier", "stat -e sysio:x");
+	EXPECT_REFUSED("comma", "record -e 'cputime page-faults'");
+	EXPECT_REFUSED("comma", "record -e 'cputime io'");
+	EXPECT_REFUSED("comma", "record -e 'cycles:u instructions:u'");
+	EXPECT_REFUSED("comma", "record -e 'cputime@5ms io'");
+	EXPECT_REFUSED("did you mean 'page-faults'", "record -e 'page faults'");
+	EXPECT_REFUSED("did you mean 'realtime'", "record -e WALLCLOCK");
+	EXPECT_REFUSED("did you mean 'realtime'", "record -e wall_time@5ms");
+}
+
+TEST(stat_names_the_rank_under_a_launcher)
+{
+	const char *tables;
+
+	enter_scratch();
+	tables = run("OMPI_COMM_WORLD_RANK=3 profctl stat -I 10s -e cputime -- true").err;
+	EXPECT_CONTAINS(tables, "\nRank 3: From ");
+	EXPECT_CONTAINS(tables, "\nRank 3: In all, ");
+	EXPECT_CONTAINS(run("env -i PATH=\"$PATH\" profctl stat -e cputime -- true").err,
+			"\nIn all, ");
 }
 
 TEST_HARNESS_MAIN
