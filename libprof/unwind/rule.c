@@ -261,6 +261,15 @@ static bool at_fibre_exit(struct binary *binary, uint64_t address)
 	return fde_start_before(binary, address) == address && arch_is_fibre_exit(binary, address);
 }
 
+/* Only a call that never returns is the last thing before the next function. */
+static bool is_function_pointer(struct binary *binary, uint64_t return_address)
+{
+	uint64_t target;
+
+	return fde_start_before(binary, return_address) == return_address &&
+	       !arch_call_before(binary, return_address, &target);
+}
+
 void rule_compile(struct binary *binary, uint64_t address, bool interrupted, struct rule *rule)
 {
 	uint64_t resume = address + !interrupted;
@@ -281,6 +290,8 @@ void rule_compile(struct binary *binary, uint64_t address, bool interrupted, str
 				       .trampoline = true };
 	} else if (at_fibre_exit(binary, resume)) {
 		*rule = (struct rule){ .kind = RULE_ENTRY, .trampoline = true };
+	} else if (!interrupted && is_function_pointer(binary, resume)) {
+		*rule = (struct rule){ .kind = RULE_NO_CALL };
 	} else if (found) {
 		return;
 	} else if ((pushed = pushed_by_stub(binary, address, interrupted)) >= 0) {

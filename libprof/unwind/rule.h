@@ -18,6 +18,7 @@ enum rule_kind {
 	RULE_CLONE,	/* an entry point in a new thread, a RULE_TABLE in its creator */
 	RULE_ENTRY,	/* the outermost frame of a program, a thread or a fibre */
 	RULE_NONE,	/* no unwind data */
+	RULE_NO_CALL,	/* a pointer to a function was taken for a return address */
 	RULE_UNMAPPED,
 };
 

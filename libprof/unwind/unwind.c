@@ -127,6 +127,9 @@ static bool step_slowly(struct walk *walk, struct cursor *at, enum prof_partial 
 	case RULE_NONE:
 		*why = walk_by_evidence(walk, at);
 		break;
+	case RULE_NO_CALL:
+		*why = PROF_PARTIAL_BAD_FRAME;
+		break;
 	case RULE_UNMAPPED:
 		*why = PROF_PARTIAL_UNKNOWN_MAPPING;
 		break;

@@ -61,6 +61,7 @@ __attribute__((no_sanitize_address)) static FRAME void large_frame(void)
 void by_expression(void (*function)(void));
 void by_endless_expression(void (*function)(void));
 void by_false_table(void (*function)(void));
+void after_a_return(void);
 #pragma GCC visibility pop
 
 #ifdef __x86_64__
@@ -68,17 +69,28 @@ void by_false_table(void (*function)(void));
 #define CALLER(name, cfa) \
 #name ": .cfi_startproc; push %rdi; " cfa "; call *%rdi; pop %rdi; ret; .cfi_endproc\n"
 #define FALSE_CFA ".cfi_def_cfa_offset 8"
+#define JUMP "jmp"
 #else
 #define BREG_SP "0x8f"
 #define CALLER(name, cfa)                                                            \
 #name ": .cfi_startproc; stp x0, x30, [sp, #-16]!; .cfi_offset 30, -8; " cfa \
 	      "; blr x0; ldp x0, x30, [sp], #16; ret; .cfi_endproc\n"
 #define FALSE_CFA ".cfi_def_cfa_offset 16; .cfi_offset 30, -16"
+#define JUMP "b"
 #endif
+#define NOPS ".rept 8; nop; .endr; "
 /* (sp + 16) & -1; and a jump to itself. */
 __asm__(".text\n" CALLER(by_expression, ".cfi_escape 0x0f, 5, " BREG_SP ", 16, 0x09, 0xff, 0x1a")
 		CALLER(by_endless_expression, ".cfi_escape 0x0f, 3, 0x2f, 0xfd, 0xff")
 			CALLER(by_false_table, FALSE_CFA));
+/* The first function's last rule would lead from the address of the second to a true caller. */
+__asm__(".text; .cfi_startproc; " NOPS "ret; .cfi_endproc\n"
+	"after_a_return: .cfi_startproc; " JUMP " take_for_assembly; .cfi_endproc\n");
+
+__attribute__((used)) static FRAME void take_for_assembly(void)
+{
+	take();
+}
 
 FIXTURE(walk)
 {
@@ -223,6 +235,10 @@ TEST_F(walk, a_false_table_invents_no_caller)
 	ASSERT_EQ(0, unwind_sample(self->unwinder, &taken.sample, NULL, &self->path));
 	EXPECT_NE(PROF_PATH_COMPLETE, self->path.ending);
 	EXPECT_EQ(2, self->path.depth);
+
+	by_false_table(after_a_return);
+	EXPECT_ENDING(PROF_PARTIAL_BAD_FRAME);
+	EXPECT_EQ(3, self->path.depth);
 }
 
 TEST_HARNESS_MAIN
