@@ -76,7 +76,10 @@ TEST_F(agreement, frame_for_frame)
 		if (!depth || !has_tables(&self->tracee,
 					  &path.sites[path.frames[MIN(depth, path.depth) - 1]]))
 			continue;
-		ASSERT_EQ(depth, path.depth);
+		ASSERT_EQ(depth, path.depth)
+		TH_LOG("from %s+%#lx",
+		       space_image(self->tracee.space, path.sites[*path.frames].image)->path,
+		       path.sites[*path.frames].address);
 		for (size_t level = 0; level < depth; level++)
 			ASSERT_TRUE(tracee_frame_is(&self->tracee, sample, &path, level,
 						    pcs[level] - (level > 0)));

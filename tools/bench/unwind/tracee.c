@@ -13,6 +13,7 @@
 
 #include "sources/proc.h"
 #include "sources/stack_use.h"
+#include "unwind/walk.h"
 
 #define MAX_STACK (2 << 20)
 
@@ -187,8 +188,10 @@ size_t tracee_backtrace(const struct tracee *tracee, struct remote *remote,
 	struct stack_reader stack = { .sample = sample };
 	struct remote_target target = { space_of(tracee->space, sample->pid, sample->time),
 					sample->time, &stack, sample->regs };
+	size_t depth = remote_backtrace(remote, &target, pcs, max);
 
-	return remote_backtrace(remote, &target, pcs, max);
+	/* Tables call a register saved after its epilogue has popped it, below the copy. */
+	return sample->regs.value[REGS_SP] - stack.missing - 1 < RED_ZONE ? 0 : depth;
 }
 
 bool tracee_frame_is(const struct tracee *tracee, const struct sample *sample,

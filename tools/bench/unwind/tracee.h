@@ -38,7 +38,7 @@ int tracee_capture(struct tracee *tracee, pid_t tid, size_t most, struct capture
 /* Lets it run, and keeps a stack of each thread every @period_us until it exits or has @count. */
 int tracee_record(struct tracee *tracee, size_t count, unsigned int period_us);
 
-/* The pcs that plain libunwind finds, leaf first. */
+/* The pcs that plain libunwind finds, leaf first; none if it needed the red zone. */
 size_t tracee_backtrace(const struct tracee *tracee, struct remote *remote,
 			const struct sample *sample, uint64_t *pcs, size_t max);
 /* Whether frame @level of @path is at the run-time @address. */
