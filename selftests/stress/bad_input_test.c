@@ -10,7 +10,7 @@
 #include "rig.h"
 
 #define THREADS 4
-#define ROUNDS 60
+#define ROUNDS (slowness() > 1 ? 20 : 60)
 #define CALLS_PER_THREAD 150
 #define SMALL_RING 16384
 

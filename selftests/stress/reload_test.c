@@ -3,7 +3,7 @@
 
 #include "rig.h"
 
-#define CYCLES 1000
+#define CYCLES (1000 / slowness())
 #define CYCLES_PER_PROFCTL 200
 
 GUEST_FIXTURE(reload);

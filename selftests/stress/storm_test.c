@@ -8,6 +8,7 @@
 #define SESSIONS 64
 #define STORM_TASKS (600 / slowness())
 #define KILLS 25
+#define RECORDER_KILLS (slowness() > 1 ? 6 : KILLS)
 
 GUEST_FIXTURE(storm);
 
@@ -142,16 +143,17 @@ STRESS(storm, recorder_killed_at_random)
 	uint64_t began = now_ns(), length;
 	int survivors = 0;
 
-	/* The moments are spread over however long a whole recording takes here. */
+	/* The moments are spread evenly over however long a whole recording takes here. */
 	ASSERT_RUNS("%s", record);
 	length = now_ns() - began;
 	ASSERT_EQ(0, prctl(PR_SET_CHILD_SUBREAPER, 1));
 
-	for (int i = 0; i < KILLS; i++) {
+	for (int i = 0; i < RECORDER_KILLS; i++) {
 		pid_t recorder = spawn(record, false), pid;
 		int status;
 
-		usleep(random_below(&self->random, length / NS_PER_US));
+		usleep((i * length + random_below(&self->random, length)) / RECORDER_KILLS /
+		       NS_PER_US);
 		kill(recorder, SIGKILL);
 		/* Some of the storm's tasks kill themselves; no other signal may end one. */
 		while ((pid = wait(&status)) > 0) {

@@ -6,9 +6,9 @@
 #include "base/error.h"
 #include "cli.h"
 #include "commands.h"
+#include "display.h"
 #include "events/lookup.h"
 #include "sources/sde.h"
-#include "stat_rows.h"
 #include "views/text.h"
 
 #define NAME_COLUMNS 34
@@ -65,17 +65,16 @@ static bool can_count(const char *name)
 
 static int add_json(struct lister *lister, const struct catalog_entry *entry, bool available)
 {
-	json_t *object = json_pack("{so so}", "name", stat_json_text(entry->name), "description",
-				   stat_json_text(entry->description));
+	json_t *object = json_pack("{so so}", "name", text_json(entry->name), "description",
+				   text_json(entry->description));
 	json_t *list = lister->events;
 
 	if (entry->is_unit_mask) {
 		list = json_object_get(json_array_get(list, json_array_size(list) - 1),
 				       "unit_masks");
-	} else if (json_object_update_new(object,
-					  json_pack("{so sb s[]}", "heading",
-						    stat_json_text(entry->heading), "available",
-						    available, "unit_masks"))) {
+	} else if (json_object_update_new(object, json_pack("{so sb s[]}", "heading",
+							    text_json(entry->heading), "available",
+							    available, "unit_masks"))) {
 		json_decref(object);
 		return -ENOMEM;
 	}

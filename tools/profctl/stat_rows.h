@@ -33,7 +33,5 @@ int stat_rows_take(struct stat_rows *rows, const struct prof_profile *profile, u
 void stat_print_table(FILE *out, const struct stat_rows *rows);
 /* Sets "events" and "derived" in @object. Returns 0 or -1. */
 int stat_add_json(json_t *object, const struct stat_rows *rows);
-/* The name by which list.c calls it. */
-#define stat_json_text text_json
 
 #endif
