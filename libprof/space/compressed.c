@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Left to itself, libdw inflates every section that it knows, with zlib. Those about variables are
- * large, and libdeflate takes a third of the time for the others.
+ * large, and libdeflate takes half the time for the others.
  */
 #include "space/compressed.h"
 

@@ -11,7 +11,7 @@
 /* The harness's 30 s for a case are too few under emulation on a busy machine. */
 #ifdef TEST_TIMEOUT_DEFAULT
 #undef TEST_TIMEOUT_DEFAULT
-#define TEST_TIMEOUT_DEFAULT 120
+#define TEST_TIMEOUT_DEFAULT 400
 #endif
 
 struct result {

@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable, Dict, Iterable, List, Sequence
+from typing import Callable, Dict, Iterable, List, Sequence, Tuple
 
 import programs
 
@@ -55,6 +55,7 @@ class Bench:
         self.build, self.rounds = build, rounds
         self.profctl = str(build / "bin/profctl")
         self.scratch = scratch
+        self.mode = ""  # or ":u"
         self.file = scratch / "out"
         self.programs = programs.prepare(build, scratch)
 
@@ -69,10 +70,10 @@ class Bench:
     def recorder(self, tool: str, hz: int) -> List[str]:
         if tool in OURS:
             return [self.profctl, "record", "--backend", "perf", "--checkpoint", "0", *OURS[tool],
-                    "-e", f"cputime@f{hz}", "-o", str(self.file), "--"]
+                    "-e", f"cputime{self.mode}@f{hz}", "-o", str(self.file), "--"]
         if tool in PERF_STACKS:
             return ["perf", "--buildid-dir", str(self.scratch / "build-ids"), "record",
-                    "-e", "cpu-clock", "-F", str(hz), "-o", str(self.file),
+                    "-e", f"cpu-clock{self.mode}", "-F", str(hz), "-o", str(self.file),
                     "--call-graph", f"dwarf,{PERF_STACKS[tool]}", "--"]
         if tool == "gperftools":
             return ["env", "LD_PRELOAD=libprofiler.so.0", f"CPUPROFILE={self.file}",
@@ -122,9 +123,11 @@ class Bench:
 
     def inlining(self) -> None:
         program = ["python3.11d", self.programs["python3"][1], "2000"]
-        rounds = self.race(["pmuprof", "perf, 8 KiB"], program, "inline")
-        row("Own CPU with inlined frames and lines, python3.11d, over perf's",
-            spread(r["pmuprof"].profiler_cpu() / r["perf, 8 KiB"].profiler_cpu() for r in rounds))
+        for self.mode, title in ((":u", ", user mode only"), ("", "")):
+            rounds = self.race(["pmuprof", "perf, 8 KiB"], program, "inline")
+            row(f"Own CPU with inlined frames and lines, python3.11d{title}, over perf's",
+                spread(r["pmuprof"].profiler_cpu() / r["perf, 8 KiB"].profiler_cpu()
+                       for r in rounds))
 
     def startup(self) -> None:
         rounds = self.race(["pmuprof", "perf, 8 KiB"], ["true"])
@@ -133,14 +136,18 @@ class Bench:
         row("Wall time to record `true`, ms",
             spread((r["pmuprof"].recording.wall / 1e6 for r in rounds), ".1f"))
 
-    def lost_percent(self) -> float:
+    def lost_percent(self) -> Tuple[float, bool]:
+        """Also says whether a full ring was the cause."""
         self.cost("pmuprof", self.programs["python3"], hz=10000)
         info = json.loads(subprocess.check_output([self.profctl, "info", "--json", self.file]))
-        return float(100 * info["lost"] / (info["lost"] + info["samples"]))
+        by_kernel = any("no ring was ever full" in note for note in info["notes"])
+        return 100 * info["lost"] / (info["lost"] + info["samples"]), info["lost"] and not by_kernel
 
     def loss(self) -> None:
-        row("Samples lost, python3 at 10 kHz, %",
-            spread((self.lost_percent() for _ in range(self.rounds)), ".2f"))
+        rounds = [self.lost_percent() for _ in range(self.rounds)]
+        row("Samples lost, python3 at 10 kHz, %", spread((lost for lost, _ in rounds), ".2f"))
+        row("Runs that lost any to a full ring",
+            f"{sum(full for _, full in rounds)} of {self.rounds}")
 
     def growth(self) -> None:
         frames, shape, loops = self.programs["2,000 frames"]
