@@ -5,6 +5,13 @@
 #include "lib/paths.h"
 #include "lib/run.h"
 
+/* An emulated CPU spends most of a millisecond on a sample. */
+static const char *record_at(int hz)
+{
+	return text_of("profctl record --no-inline -e cputime@f%d",
+		       has_emulated_clock() ? 100 : hz);
+}
+
 TEST(mpi_ranks_get_a_profile_each)
 {
 	static const char local[] =
@@ -17,24 +24,22 @@ TEST(mpi_ranks_get_a_profile_each)
 	/* MPI needs a host name and the loopback interface, and a guest starts with neither. */
 	if (getenv("PMUPROF_GUEST"))
 		ASSERT_RUNS("hostname localhost && /run/vm/busybox ip link set lo up");
-	ASSERT_RUNS(
-		"%s mpirun -np 4 --oversubscribe --bind-to none profctl record --no-inline ranks",
-		local);
+	ASSERT_RUNS("%s mpirun -np 4 --oversubscribe --bind-to none %s ranks", local,
+		    record_at(1000));
 	for (int rank = 0; rank < 4; rank++)
 		EXPECT_CPU_TIME(
 			(rank + 1) * 100e6,
 			weight_of(folded(text_of("profile.%d.prof", rank)), "*;main;rank_work;*"),
 			25e6);
-	ASSERT_RUNS("%s profctl record --no-inline ranks", local);
+	ASSERT_RUNS("%s %s ranks", local, record_at(1000));
 	EXPECT_CPU_TIME(100e6, weight_of(folded("profile.prof"), "*;main;rank_work;*"), 25e6);
 }
 
 TEST(threads_in_the_loader_and_unwinder_run_unchanged)
 {
-	for (int round = 0; round < 10; round++) {
-		struct result result = run(
-			"profctl record --no-inline -e cputime@f5000 churn %s/workloads/plugin.so",
-			test_directory());
+	for (int round = 0; round < (has_emulated_clock() ? 2 : 10); round++) {
+		struct result result =
+			run("%s churn %s/workloads/plugin.so", record_at(5000), test_directory());
 
 		EXPECT_EQ(0, result.status);
 		EXPECT_STREQ("1200\n", result.out);
