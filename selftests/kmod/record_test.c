@@ -114,8 +114,8 @@ TEST(the_top_of_a_fibre_is_learnt)
 TEST(an_attached_thread_is_whole)
 {
 	NEED_MODULE();
-	ASSERT_RUNS("mkfifo ready; shapes thread 60000 >ready & cat ready; "
-		    "timeout --preserve-status -s INT 3 " RECORD "-e cputime:u@f100 -p $!; "
+	ASSERT_RUNS("mkfifo ready; shapes thread 60000 >ready & cat ready; " RECORD
+		    "-e cputime:u@f100 --duration 4s -p $!; "
 		    "status=$?; kill $! && exit $status");
 	EXPECT_GT(weight_with(folded("a.prof"), recursion("deep_thread;deep", 5000)), 0);
 }
