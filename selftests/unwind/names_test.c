@@ -9,8 +9,8 @@
 #define SPLIT "objcopy --only-keep-debug $W/shapes app.debug && strip -o app $W/shapes"
 #define BY_ID "id=$(readelf -n app | sed -n 's/.*Build ID: //p')"
 
-/* The text of the source line that the profile gives for @function, or "". */
-static const char *source_line_of(const char *function)
+/* The source lines that the profile gives for @function. A stray sample may add its first. */
+static const char *source_lines_of(const char *function)
 {
 	struct prof_profile *profile;
 	const char *text = "";
@@ -18,17 +18,19 @@ static const char *source_line_of(const char *function)
 	if (prof_profile_open("profile.prof", &profile, NULL))
 		abort();
 	array_for_each(symbol, &profile->symbols)
-		if (!*text && symbol->line && !strcmp(symbol->function, function))
-			text = run("sed -n %up $W/%s", symbol->line, basename(symbol->file)).out;
+		if (symbol->line && !strcmp(symbol->function, function))
+			text = text_of(
+				"%s%s", text,
+				run("sed -n %up $W/%s", symbol->line, basename(symbol->file)).out);
 	prof_profile_free(profile);
 	return text;
 }
 
-#define EXPECT_AS_IF_UNSTRIPPED()                                         \
-	do {                                                              \
-		EXPECT_ALL(WORK, SPIN);                                   \
-		EXPECT_CONTAINS(self->paths, "spin;busy_loop ");          \
-		EXPECT_CONTAINS(source_line_of("work"), "spin(WORK_US)"); \
+#define EXPECT_AS_IF_UNSTRIPPED()                                          \
+	do {                                                               \
+		EXPECT_ALL(WORK, SPIN);                                    \
+		EXPECT_CONTAINS(self->paths, "spin;busy_loop ");           \
+		EXPECT_CONTAINS(source_lines_of("work"), "spin(WORK_US)"); \
 	} while (0)
 
 TEST_F(on, every_linker_and_kind_of_link)
@@ -166,9 +168,9 @@ TEST_F(on, cxx_rust_and_fortran_names_with_inlining)
 			   "*{lambda()#1}::operator()() const;demo::solver::step;"
 			   "demo::grid::sweep;physics::advance;spin(*",
 			   CXX_SPIN);
-		EXPECT_CONTAINS(source_line_of("demo::Solver<double>::run(double)"),
+		EXPECT_CONTAINS(source_lines_of("demo::Solver<double>::run(double)"),
 				"inlined call");
-		EXPECT_CONTAINS(source_line_of("demo::Solver<double>::relax(double)"), "lambda's");
+		EXPECT_CONTAINS(source_lines_of("demo::Solver<double>::relax(double)"), "lambda's");
 	}
 }
 
