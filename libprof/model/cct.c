@@ -111,12 +111,17 @@ int profile_marker_frame(struct prof_profile *profile, const char *name, uint32_
 	return ret;
 }
 
+/* Most calls on a path are the ones that the last path through them made. */
+static bool is_recent_child(const struct node *parent, uint32_t frame)
+{
+	return parent->recent_child != PROF_ROOT && parent->recent_frame == frame;
+}
+
 uint32_t profile_find_node(const struct prof_profile *profile, uint32_t parent, uint32_t frame)
 {
 	const struct node *above = &profile->nodes.items[parent];
 
-	/* Most calls on a path are the ones that the last path through them made. */
-	if (above->recent_child != PROF_ROOT && above->recent_frame == frame)
+	if (is_recent_child(above, frame))
 		return above->recent_child;
 	return map_get(&profile->children, map_key_of_pair(parent, frame));
 }
@@ -128,7 +133,10 @@ int profile_node(struct prof_profile *profile, uint32_t parent, uint32_t frame, 
 
 	if (parent >= profile->nodes.count || frame >= profile->frames.count)
 		return -EINVAL;
-	*node = profile_find_node(profile, parent, frame);
+	*node = profile->nodes.items[parent].recent_child;
+	if (is_recent_child(&profile->nodes.items[parent], frame))
+		return 0;
+	*node = map_get(&profile->children, key);
 	if (*node == MAP_ABSENT) {
 		ret = enrol(&profile->nodes, &profile->children, key, node);
 		if (ret)

@@ -16,7 +16,7 @@ static uint32_t known_frame(const struct prof_recorder *recorder, uint32_t site)
 	return recorder->frame_of_site.items[site] - 1;
 }
 
-static int add_frame(struct prof_recorder *recorder, uint32_t id, uint32_t *frame)
+static __attribute__((noinline)) int add_frame(struct prof_recorder *recorder, uint32_t id, uint32_t *frame)
 {
 	const struct site *site = &unwinder_sites(recorder->unwinder)[id];
 	uint32_t module;
@@ -32,7 +32,7 @@ static int add_frame(struct prof_recorder *recorder, uint32_t id, uint32_t *fram
 	return ret;
 }
 
-static int descend(struct prof_recorder *recorder, uint32_t site, uint32_t *node)
+static inline int descend(struct prof_recorder *recorder, uint32_t site, uint32_t *node)
 {
 	uint32_t frame = known_frame(recorder, site);
 	int ret = likely(frame != PROF_NONE) ? 0 : add_frame(recorder, site, &frame);
