@@ -16,7 +16,8 @@ static uint32_t known_frame(const struct prof_recorder *recorder, uint32_t site)
 	return recorder->frame_of_site.items[site] - 1;
 }
 
-static __attribute__((noinline)) int add_frame(struct prof_recorder *recorder, uint32_t id, uint32_t *frame)
+static __attribute__((noinline)) int add_frame(struct prof_recorder *recorder, uint32_t id,
+					       uint32_t *frame)
 {
 	const struct site *site = &unwinder_sites(recorder->unwinder)[id];
 	uint32_t module;
