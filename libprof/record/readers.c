@@ -11,7 +11,7 @@
 #define QUEUE_LENGTH 1024
 /* Fewer samples than this take less time than waking a thread. */
 #define SAMPLES_PER_READER 32
-/* Beyond this many, the part that only the recorder can do is most of the work. */
+/* The part that only the recorder can do bounds the gain from more. */
 #define MOST_UNASKED 8
 
 struct queued {

@@ -246,7 +246,7 @@ static int perf_stop(struct source *source)
 	return 0;
 }
 
-/* Some kernels also drop samples of a clock whose stack copies take too much of its period. */
+/* At high rates some kernels also drop samples that have stacks, with room in the ring. */
 static int perf_flush(struct source *source)
 {
 	struct perf_source *perf = perf_of(source);

@@ -19,7 +19,7 @@ struct nearest {
 	char *line; /* "ADDRESS TYPE NAME[\t[MODULE]]", in LONGEST_LINE bytes */
 };
 
-/* There are 200,000 lines and few matter, so each is only read and swapped into place. */
+/* Few of the many lines matter, so each is only read and swapped into place. */
 static int read_kallsyms(const struct batch *batch, FILE *file, struct nearest *nearest)
 {
 	char *line = NULL;
