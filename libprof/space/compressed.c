@@ -14,6 +14,9 @@
 #define ELFCOMPRESS_ZSTD 2
 #endif
 
+/* The most that deflate can do. Debug data shrinks about fourfold, so zstd is held to it too. */
+#define RATIO_MAX 1032
+
 static bool decompress(const GElf_Chdr *header, const void *from, size_t size, void *to)
 {
 	struct libdeflate_decompressor *inflater;
@@ -35,7 +38,7 @@ static bool inflate_section(struct binary *binary, Elf_Scn *section)
 	GElf_Chdr header;
 	void *bytes;
 
-	if (!data || !gelf_getchdr(section, &header))
+	if (!data || !gelf_getchdr(section, &header) || header.ch_size / RATIO_MAX > data->d_size)
 		return false;
 	bytes = malloc(header.ch_size);
 	if (!bytes ||

@@ -29,7 +29,7 @@ scratch=$(mktemp -d -p /dev/shm || mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 mkdir -p "$out/failed"
-cp "$out/specimen.so" .
+cp "$out"/specimen*.so .
 "$out/save_examples" solver hostile
 unset DEBUGINFOD_URLS
 

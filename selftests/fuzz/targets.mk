@@ -8,7 +8,7 @@ include Makefile
 
 FUZZERS := $(patsubst selftests/fuzz/%.c,$(O)/%,$(wildcard selftests/fuzz/*_fuzzer.c))
 
-fuzzers: $(FUZZERS) $(O)/save_examples $(O)/specimen.so
+fuzzers: $(FUZZERS) $(O)/save_examples $(patsubst %,$(O)/specimen%.so,-zlib -zstd)
 
 # With its comparisons traced, the search for a similar name would take nearly all the time.
 $(O)/obj/libprof/events/catalog.o: override CFLAGS += -fno-sanitize=fuzzer-no-link
@@ -25,6 +25,9 @@ $(O)/specimen.so: selftests/fuzz/specimen.c
 	@mkdir -p $(@D)
 	gcc -O2 -g -fPIC -shared -nostdlib -fdebug-prefix-map=$(CURDIR)=. \
 		-Wl,-z,noseparate-code,-z,norelro,-e,leaf -o $@ $<
+
+$(O)/specimen-%.so: $(O)/specimen.so
+	objcopy --compress-debug-sections=$* $< $@
 
 .PHONY: fuzzers
 .SECONDARY:

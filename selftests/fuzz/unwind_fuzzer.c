@@ -121,16 +121,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 }
 
 /* Stacks of addresses in the code and further up the stack. The entry point is the code's start. */
-void make_seeds(void)
+static void add_seeds_of(const char *path, uint64_t stride)
 {
 	size_t size;
-	Elf64_Ehdr *elf = read_whole("specimen.so", &size);
+	Elf64_Ehdr *elf = read_whole(path, &size);
 	struct snapshot *seed = calloc(1, sizeof(*seed) + size);
 	uint64_t random = 1;
 
 	assert(seed);
 	memcpy(seed + 1, elf, size);
-	for (uint64_t offset = 0; offset < 256; offset += 8) {
+	for (uint64_t offset = 0; offset < 256; offset += stride) {
 		for (size_t i = 0; i < REGS_COUNT; i++)
 			seed->regs[i] = STACK_BASE + 8 * (4 + random_below(&random, 8));
 		seed->regs[REGS_SP] = STACK_BASE;
@@ -144,4 +144,11 @@ void make_seeds(void)
 	}
 	free(seed);
 	free(elf);
+}
+
+void make_seeds(void)
+{
+	add_seeds_of("specimen.so", 8);
+	add_seeds_of("specimen-zlib.so", 128);
+	add_seeds_of("specimen-zstd.so", 128);
 }

@@ -140,4 +140,29 @@ TEST_F_TIMEOUT(damage, never_crashes_or_hangs, 300)
 	EXPECT_GT(self->stepped, 0);
 }
 
+/* Whether 16 MiB of zeros can be read once @method has compressed them. */
+static bool zeros_inflate(const char *method)
+{
+	struct binary *binary;
+	GElf_Shdr header;
+	bool inflated;
+
+	run("head -c 16M /dev/zero >zeros && objcopy --update-section .debug_str=zeros '%s' app &&"
+	    "objcopy --compress-debug-sections=%s app",
+	    workload("shapes"), method);
+	binary = binary_open("app", "app");
+	if (!binary || !binary_section(binary, ".debug_str", &header) || !binary_dwarf(binary))
+		abort();
+	inflated = binary_section(binary, ".debug_str", &header);
+	binary_close(binary);
+	return inflated;
+}
+
+TEST(a_section_may_grow_no_more_than_deflate_can_shrink_it)
+{
+	enter_scratch();
+	EXPECT_TRUE(zeros_inflate("zlib"));
+	EXPECT_FALSE(zeros_inflate("zstd"));
+}
+
 TEST_HARNESS_MAIN
