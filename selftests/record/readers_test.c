@@ -55,7 +55,8 @@ TEST(each_sample_gets_the_context_that_one_reader_gives_it)
 	kill(prof_recorder_pid(recorder), SIGKILL);
 	tape_end(&tape);
 	partial = profile_partial_samples(profile);
-	EXPECT_BETWEEN(SAMPLES * 0.05, SAMPLES * 0.5, partial);
+	/* A fifth of the paths pass an array. The last poll may have brought many more samples. */
+	EXPECT_NEAR(0.2, (double)partial / (double)profile->quality.samples, 0.1);
 
 	go_on_alone(recorder);
 	ASSERT_EQ(0, tape_play(&tape));
