@@ -86,6 +86,11 @@ static inline bool sde_is_wanted(void)
 	return !agent.shared || agent_has(AGENT_SDE) || relaxed_load(&sde_tool_present);
 }
 
+/* sde_calls.c: as if a library had made the call */
+void sde_increment(void *handle, int64_t change);
+/* Hands a library's papi_sde_hook_list_events() our wrappers. */
+void sde_list_events(void *hook);
+
 /* sde_registry.c */
 struct sde_info *sde_first(void);
 /* The counter registered after @counter, or with NULL the first. */

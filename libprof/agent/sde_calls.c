@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* libsde's calls, which libraries make; and our own, which libprof makes for a tool. */
+/* libsde's calls, which libraries make. */
 #include <dlfcn.h>
-#include <errno.h>
 #include <string.h>
 
 #include "agent/next.h"
@@ -332,7 +331,12 @@ LIBC_WRAPPER(int, dlclose, (void *object))
 	return status;
 }
 
-static void list_events(void *hook)
+void sde_increment(void *handle, int64_t change)
+{
+	papi_sde_inc_counter(handle, change);
+}
+
+void sde_list_events(void *hook)
 {
 	/* In the order of libsde's papi_sde_fptr_struct_t. */
 	void *calls[] = {
@@ -356,62 +360,4 @@ static void list_events(void *hook)
 	};
 
 	((void *(*)(void *))hook)(calls);
-}
-
-static int read_for_tool(struct sde_info *info, union agent_number *value)
-{
-	return sde_read(sde_counter_of(info), SDE_IN_CALL, value) ? 0 : -ENODATA;
-}
-
-static int write_for_tool(struct sde_info *info, union agent_number value)
-{
-	struct sde_counter *counter = sde_counter_of(info);
-
-	if (!info->writable)
-		return -EPERM;
-	if (relaxed_load(&counter->retired))
-		return -ESTALE;
-	if (info->class == SDE_VARIABLE)
-		sde_write(counter, value);
-	else
-		papi_sde_inc_counter(counter->handle,
-				     value.integer - relaxed_load(&counter->last.integer));
-	return 0;
-}
-
-static int visit_for_tool(struct sde_info *info, sde_item_visitor visit, void *data)
-{
-	struct sde_items *items = sde_counter_of(info)->items;
-
-	return items ? sde_items_visit(items, visit, data) : -EINVAL;
-}
-
-static int watch(struct sde_info *info, void (*changed)(void *data), void *data)
-{
-	struct sde_counter *counter = sde_counter_of(info);
-
-	if (changed && relaxed_load(&counter->changed))
-		return -EBUSY;
-	if (changed)
-		counter->changed_data = data;
-	__atomic_store_n(&counter->changed, changed, __ATOMIC_SEQ_CST);
-	while (!changed && __atomic_load_n(&counter->calls_in_flight, __ATOMIC_SEQ_CST))
-		sched_yield();
-	return 0;
-}
-
-AGENT_EXPORT const struct sde_tool *find_tool(void) __asm__(SDE_TOOL_SYMBOL);
-const struct sde_tool *find_tool(void)
-{
-	static const struct sde_tool tool = {
-		.first = sde_first,
-		.list = list_events,
-		.read = read_for_tool,
-		.write = write_for_tool,
-		.items = visit_for_tool,
-		.watch = watch,
-	};
-
-	relaxed_store(&sde_tool_present, true);
-	return &tool;
 }
