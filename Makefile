@@ -35,12 +35,12 @@ PROF_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -Wmissing-prototypes -Wshadow -f
 PROF_LIBS := -lpfm -ldw -lelf -lunwind-generic -lunwind -liberty -lprotobuf-c -lzstd -lz \
 	     -ldeflate -ljansson -lm -pthread
 
-# SANITIZE=address,undefined or thread. The agent is left out, since it is loaded into programs
-# that have no sanitizer's runtime.
+# SANITIZE=address,undefined or thread. The agent is loaded into programs that have no sanitizer's
+# runtime, so it gets only the checks that can trap without one.
 ifdef SANITIZE
 export SANITIZER_FLAGS := -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
 PROF_LIBS += -fsanitize=$(SANITIZE)
-$(O)/obj/libprof/agent/%.o: SANITIZER_FLAGS :=
+$(O)/obj/libprof/agent/%.o: SANITIZER_FLAGS := -fsanitize=undefined -fsanitize-undefined-trap-on-error
 endif
 
 # A build.mk adds its products to ALL, headers that it generates to GENERATED, and generated
