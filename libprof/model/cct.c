@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The load map, the frames and the calling context tree. */
 #include <errno.h>
-#include <stdio.h>
 
 #include "base/sized.h"
 #include "model/profile.h"
@@ -18,13 +17,6 @@
 			*(id) = (array)->count++;                      \
 		enrolled_;                                             \
 	})
-
-void build_id_text(const uint8_t *build_id, size_t size, char text[BUILD_ID_TEXT_SIZE])
-{
-	*text = '\0';
-	for (size_t i = 0; i < size; i++)
-		snprintf(text + 2 * i, 3, "%02x", build_id[i]);
-}
 
 int prof_profile_module(struct prof_profile *profile, const char *path, const void *build_id,
 			size_t build_id_size, uint32_t *module)

@@ -12,6 +12,7 @@
 
 #include <prof/profile.h>
 
+#include "base/build_id.h"
 #include "base/map.h"
 #include "base/strtab.h"
 #include "model/metrics.h"
@@ -24,7 +25,6 @@
 #define MARKER_BLOCKED "[blocked]"
 #define MARKER_PREEMPTED "[preempted]"
 
-#define BUILD_ID_MAX 64
 #define PROFILE_MAX_ITEMS (1U << 28) /* nodes, and any other thing with an id */
 #define PROFILE_MAX_INLINED 1024     /* symbols at one address */
 #define MODULE_MAX_MAPPINGS 1024     /* further ones, as of generated code, are not kept */
@@ -179,11 +179,6 @@ static inline bool profile_has_thread(const struct prof_profile *profile, uint32
 }
 
 /* The tree: cct.c */
-
-#define BUILD_ID_TEXT_SIZE (2 * BUILD_ID_MAX + 1)
-
-/* Writes at most BUILD_ID_MAX bytes in hexadecimal. */
-void build_id_text(const uint8_t *build_id, size_t size, char text[BUILD_ID_TEXT_SIZE]);
 
 /* Keeps one mapping for each ELF address, the first seen, however many processes load it. */
 int profile_add_mapping(struct prof_profile *profile, uint32_t module,

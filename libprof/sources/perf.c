@@ -33,7 +33,7 @@ struct perf_source {
 	struct map event_by_id;
 	struct prof_error *err; /* during start() */
 	size_t threads_opened;
-	bool ring_was_full, stopped;
+	bool ring_was_full;
 };
 
 static struct perf_source *perf_of(struct source *source)
@@ -242,7 +242,6 @@ static int perf_tick(struct source *source, uint64_t now)
 static int perf_stop(struct source *source)
 {
 	rotation_stop(perf_of(source)->rotation);
-	perf_of(source)->stopped = true;
 	return 0;
 }
 
@@ -253,7 +252,7 @@ static int perf_flush(struct source *source)
 	struct sink *sink = perf->context->sink;
 	int ret = rotation_flush(perf->rotation);
 
-	if (ret || !perf->stopped || perf->ring_was_full || !rotation_losses(perf->rotation))
+	if (ret || perf->ring_was_full || !rotation_ended_with_losses(perf->rotation))
 		return ret;
 	return sink->note(
 		sink,

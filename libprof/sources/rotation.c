@@ -121,9 +121,9 @@ bool rotation_counts_losses(const struct rotation *rotation)
 	return !rotation->groups.cannot_count_losses;
 }
 
-uint64_t rotation_losses(const struct rotation *rotation)
+bool rotation_ended_with_losses(const struct rotation *rotation)
 {
-	return rotation->losses;
+	return rotation->stopped && rotation->losses;
 }
 
 /* Hands the sink what the event has done since its last slice, and the CPU time gone by. */

@@ -31,8 +31,8 @@ void rotation_stop(struct rotation *rotation);
 int rotation_flush(struct rotation *rotation);
 /* False before Linux 6.0, where PERF_RECORD_LOST is the only account of lost samples. */
 bool rotation_counts_losses(const struct rotation *rotation);
-/* The samples that it has told the sink of as lost. */
-uint64_t rotation_losses(const struct rotation *rotation);
+/* It has stopped, and has told the sink of lost samples. */
+bool rotation_ended_with_losses(const struct rotation *rotation);
 void rotation_free(struct rotation *rotation);
 
 #endif

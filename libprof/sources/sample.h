@@ -31,10 +31,9 @@ struct increment {
 enum sample_flags {
 	SAMPLE_IN_KERNEL = 1 << 0,  /* the registers are those of the entry to the kernel */
 	SAMPLE_SWITCH_OUT = 1 << 1, /* of an off-CPU event: the recorder works out the weight */
-	SAMPLE_AT_RETURN = 1 << 2,  /* the pc is a return address, as when taken in a wrapper */
-	SAMPLE_COMPAT = 1 << 3,	    /* a 32-bit program */
-	SAMPLE_UNSAMPLED = 1 << 4,  /* no sample, but exact amounts of no thread or context */
-	SAMPLE_IN_RING = 1 << 5,    /* its stack bytes and kernel pcs last until the release */
+	SAMPLE_COMPAT = 1 << 2,	    /* a 32-bit program */
+	SAMPLE_UNSAMPLED = 1 << 3,  /* no sample, but exact amounts of no thread or context */
+	SAMPLE_IN_RING = 1 << 4,    /* its stack bytes and kernel pcs last until the release */
 };
 
 struct sample {

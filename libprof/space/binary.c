@@ -33,7 +33,7 @@ static bool read_headers(struct binary *binary)
 		if (gelf_getphdr(binary->elf, (int)i, &binary->segments[binary->segment_count]))
 			binary->segment_count++;
 	id_size = dwelf_elf_gnu_build_id(binary->elf, &id);
-	if (id_size > 0 && id_size <= IMAGE_BUILD_ID_MAX) {
+	if (id_size > 0 && id_size <= BUILD_ID_MAX) {
 		memcpy(binary->build_id, id, id_size);
 		binary->build_id_size = id_size;
 	}

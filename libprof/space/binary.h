@@ -19,7 +19,7 @@ struct binary {
 	const uint8_t *bytes;
 	size_t size;
 	void *copy; /* the bytes, if they are ours rather than a mapping of the file */
-	uint8_t build_id[IMAGE_BUILD_ID_MAX];
+	uint8_t build_id[BUILD_ID_MAX];
 	size_t build_id_size;
 	GElf_Phdr *segments;
 	size_t segment_count;

@@ -50,10 +50,9 @@ __attribute__((format(printf, 2, 3))) static void consider(struct binary *binary
 
 static void search_dirs(struct binary *binary, const char *dirs, const char *home, const char *link)
 {
-	char id[2 * IMAGE_BUILD_ID_MAX + 1];
+	char id[BUILD_ID_TEXT_SIZE];
 
-	for (size_t i = 0; i < binary->build_id_size; i++)
-		snprintf(id + 2 * i, 3, "%02x", binary->build_id[i]);
+	build_id_text(binary->build_id, binary->build_id_size, id);
 	while (*dirs) {
 		int length = (int)strcspn(dirs, ":");
 

@@ -4,9 +4,8 @@
 #define SPACE_IMAGE_H
 
 #include "base/array.h"
+#include "base/build_id.h"
 #include "base/map.h"
-
-#define IMAGE_BUILD_ID_MAX 32
 
 struct mapping_record;
 
@@ -29,7 +28,7 @@ struct image {
 	uint32_t index;
 	enum image_kind kind;
 	char *path; /* as the process saw it, or "[unknown]", "[kernel]", "[vdso]", "[anon:PID]" */
-	uint8_t build_id[IMAGE_BUILD_ID_MAX];
+	uint8_t build_id[BUILD_ID_MAX];
 	uint8_t build_id_size;
 	struct binary *binary; /* NULL if there is no ELF file to read */
 	uint32_t references;

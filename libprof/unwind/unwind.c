@@ -250,8 +250,7 @@ static void remember(struct unwind_history *history, struct walk *walk, enum pro
 static int walk_sample(struct walk *walk, const struct sample *sample,
 		       const struct unwind_history *history)
 {
-	struct cursor at = { sample->regs.value[REGS_PC], sample->regs.value[REGS_SP],
-			     !(sample->flags & SAMPLE_AT_RETURN) };
+	struct cursor at = { sample->regs.value[REGS_PC], sample->regs.value[REGS_SP], true };
 	uint64_t version = address_space_version(walk->space, walk->time);
 	struct finder finder = {};
 	int ret;

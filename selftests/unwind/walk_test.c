@@ -27,11 +27,9 @@ __attribute__((no_sanitize_address)) static FRAME void take(void)
 	size_t size;
 
 	getcontext(&context);
-	taken.sample = (struct sample){ .pid = getpid(),
-					.flags = SAMPLE_AT_RETURN,
-					.regs.valid = REGS_ALL,
-					.chunks = taken.chunks,
-					.chunk_count = 1 };
+	taken.sample = (struct sample){
+		.pid = getpid(), .regs.valid = REGS_ALL, .chunks = taken.chunks, .chunk_count = 1
+	};
 	/* A signal frame holds the same structure. */
 	for (unsigned int reg = 0; reg < REGS_COUNT; reg++)
 		memcpy(&taken.sample.regs.value[reg],
