@@ -116,7 +116,7 @@ static void end_slice(struct perf_event *event, struct perf_sample_data *data, s
 {
 	struct pmuprof_thread *thread = event->overflow_handler_context;
 
-	if (pmuprof_budget_allows_turn())
+	if (pmuprof_budget_allows(PMUPROF_JOB_TURN))
 		pmuprof_thread_queue_job(thread);
 }
 
@@ -208,7 +208,7 @@ void pmuprof_slices_rotate(struct pmuprof_thread *thread)
 
 	lockdep_assert_held(&thread->lock);
 	/* The turns that were queued before this one may have used it up. */
-	if (!pmuprof_budget_allows_turn())
+	if (!pmuprof_budget_allows(PMUPROF_JOB_TURN))
 		return;
 	if (++thread->turn == thread->session->nr_sets)
 		start_round(thread);
@@ -219,7 +219,7 @@ void pmuprof_slices_rotate(struct pmuprof_thread *thread)
 		switch_set(thread, next, perf_event_enable);
 	}
 	report(thread, set, read_set(thread, set), 0, 0);
-	pmuprof_budget_charge_turn(start_ns);
+	pmuprof_budget_charge_job(PMUPROF_JOB_TURN, start_ns);
 }
 
 void pmuprof_slices_flush(struct pmuprof_thread *thread)

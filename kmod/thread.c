@@ -13,6 +13,7 @@
 #include <linux/slab.h>
 
 #include "account.h"
+#include "budget.h"
 #include "overflow.h"
 #include "slice.h"
 #include "thread.h"
@@ -62,18 +63,28 @@ static bool may_measure(const struct pmuprof_thread *thread)
 	return dumpable || thread->session->may_monitor;
 }
 
+/* Ever less often, or the tries of many waiting threads would fill a CPU themselves. */
+static void start_later(struct pmuprof_thread *thread, u64 now_ns)
+{
+	u64 delay_ns = min_t(u64, (now_ns - thread->found_ns) / 2, NSEC_PER_SEC);
+
+	queue_delayed_work(workqueue, &thread->retry_work, nsecs_to_jiffies(delay_ns) + 1);
+}
+
 static void start(struct pmuprof_thread *thread)
 {
 	struct rw_semaphore *exec_lock = &thread->task->signal->exec_update_lock;
+	u64 start_ns = ktime_get_mono_fast_ns();
 	int err;
 
 	/* A user can stall an exec for ever, and must not tie up a runner that way. */
-	if (!down_read_trylock(exec_lock)) {
-		queue_delayed_work(workqueue, &thread->retry_work, 1);
+	if (!pmuprof_budget_allows(PMUPROF_JOB_START) || !down_read_trylock(exec_lock)) {
+		start_later(thread, start_ns);
 		return;
 	}
 	err = may_measure(thread) ? pmuprof_slices_start(thread) : -EACCES;
 	up_read(exec_lock);
+	pmuprof_budget_charge_job(PMUPROF_JOB_START, start_ns);
 	if (err && err != -ESRCH)
 		atomic64_inc(&thread->session->unmeasured_tasks);
 }

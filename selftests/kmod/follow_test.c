@@ -8,6 +8,7 @@
 
 #define PAGES 300
 #define SHORT_THREADS 200
+#define FLOOD 3000
 
 static void fault_pages(void)
 {
@@ -108,6 +109,13 @@ static void start_short_threads(void)
 		run_thread(fault_few_pages);
 }
 
+/* An emulated x86 takes longer over a thread's counters than over such a thread. */
+static void let_every_thread_start(void)
+{
+	if (has_emulated_clock())
+		set_parameter("duty_percent", 100);
+}
+
 static uint64_t children_cpu_ns(void)
 {
 	struct rusage usage;
@@ -122,6 +130,7 @@ TEST(threads_shorter_than_a_period_are_sampled_fairly)
 	struct rig rig;
 
 	NEED_MODULE();
+	let_every_thread_start();
 	rig_measure(&rig, software_event(PERF_COUNT_SW_PAGE_FAULTS, 100), start_short_threads);
 	rig_drain(&rig);
 	EXPECT_EQ(SHORT_THREADS + 1, rig.threads);
@@ -129,6 +138,55 @@ TEST(threads_shorter_than_a_period_are_sampled_fairly)
 	EXPECT_EQ(100 * rig.samples[0], rig.weight[0]);
 	EXPECT_NEAR(rig.count[0], rig.weight[0], 0.3 * rig.count[0]);
 	EXPECT_GE(rig.clock + rig.unmeasured, 0.8 * children_cpu_ns());
+}
+
+static void sleep_then_fault(void)
+{
+	sleep(3);
+	fault_pages();
+}
+
+static void start_a_flood(void)
+{
+	for (int i = 0; i < FLOOD / SHORT_THREADS; i++)
+		start_short_threads();
+	run_thread(sleep_then_fault);
+}
+
+/* Returns how many threads got counters. The others' time must be reported all the same. */
+static unsigned int count_started(struct rig *rig, uint64_t *last_faults)
+{
+	unsigned int started = 0;
+
+	rig_open(rig, (struct pmuprof_config){ .ring_bytes = 8 * MIB });
+	for (int i = 0; i < RIG_EVENTS; i++)
+		rig_add(rig, software_event(PERF_COUNT_SW_PAGE_FAULTS, 0), PMUPROF_SET_ALWAYS);
+	rig_run(rig, start_a_flood);
+	while (rig_next(rig)) {
+		if (!rig->slice->nr_counts) {
+			must(rig->slice->late ? 0 : -1);
+			continue;
+		}
+		started++;
+		if (rig->record->thread == FLOOD + 2)
+			*last_faults = kmod_slice_count(rig->slice, 0)->count;
+	}
+	return started;
+}
+
+/* Or anyone could fill a CPU with real-time work. */
+TEST(past_the_duty_cycle_threads_start_late)
+{
+	uint64_t last_faults = 0;
+	struct rig rig;
+
+	NEED_GUEST();
+	if (has_emulated_clock())
+		SKIP(return, "only the arm64 guest counts exactly");
+	set_parameter("duty_percent", 2);
+	EXPECT_BETWEEN(50, 0.5 * FLOOD, count_started(&rig, &last_faults));
+	EXPECT_EQ(FLOOD + 2, rig.threads);
+	EXPECT_GE(last_faults, PAGES);
 }
 
 static void spin_a_while(void)
@@ -232,6 +290,7 @@ TEST(counts_survive_a_ring_with_no_room_for_slices)
 	NEED_MODULE();
 	if (getpagesize() > 8192)
 		SKIP(return, "the smallest ring has room for them all");
+	let_every_thread_start();
 	rig_open(&rig, (struct pmuprof_config){ .ring_bytes = getpagesize() });
 	rig_add(&rig, software_event(PERF_COUNT_SW_PAGE_FAULTS, 0), 0);
 	rig_run(&rig, start_short_threads);
