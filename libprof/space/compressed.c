@@ -6,6 +6,7 @@
 #include "space/compressed.h"
 
 #include <libdeflate.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 #include "space/binary.h"
@@ -16,6 +17,7 @@
 
 /* The most that deflate can do. Debug data shrinks about fourfold, so zstd is held to it too. */
 #define RATIO_MAX 1032
+#define HUGE_PAGE_BYTES (2UL << 20)
 
 static bool decompress(const GElf_Chdr *header, const void *from, size_t size, void *to)
 {
@@ -31,6 +33,19 @@ static bool decompress(const GElf_Chdr *header, const void *from, size_t size, v
 	return whole;
 }
 
+/* With small pages, the faults would take two thirds as long as the inflating. */
+static void *allocate(size_t size)
+{
+	void *bytes;
+
+	if (size < HUGE_PAGE_BYTES)
+		return malloc(size);
+	if (posix_memalign(&bytes, HUGE_PAGE_BYTES, size))
+		return NULL;
+	madvise(bytes, size - size % HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+	return bytes;
+}
+
 static bool inflate_section(struct binary *binary, Elf_Scn *section)
 {
 	size_t skipped = gelf_fsize(binary->elf, ELF_T_CHDR, 1, EV_CURRENT);
@@ -40,7 +55,7 @@ static bool inflate_section(struct binary *binary, Elf_Scn *section)
 
 	if (!data || !gelf_getchdr(section, &header) || header.ch_size / RATIO_MAX > data->d_size)
 		return false;
-	bytes = malloc(header.ch_size);
+	bytes = allocate(header.ch_size);
 	if (!bytes ||
 	    !decompress(&header, (const char *)data->d_buf + skipped, data->d_size - skipped,
 			bytes) ||
