@@ -122,10 +122,13 @@ class Bench:
                         for tool in [*OURS, *PERF_STACKS]))
 
     def inlining(self) -> None:
-        program = ["python3.11d", self.programs["python3"][1], "2000"]
-        for self.mode, title in ((":u", ", user mode only"), ("", "")):
+        optimised = self.programs["python3"]
+        debug_build = ["python3.11d", optimised[1], "2000"]
+        for title, program, self.mode in (("python3.11d, user mode only", debug_build, ":u"),
+                                          ("python3.11d", debug_build, ""),
+                                          ("python3", optimised, "")):
             rounds = self.race(["pmuprof", "perf, 8 KiB"], program, "inline")
-            row(f"Own CPU with inlined frames and lines, python3.11d{title}, over perf's",
+            row(f"Own CPU with inlined frames and lines, {title}, over perf's",
                 spread(r["pmuprof"].profiler_cpu() / r["perf, 8 KiB"].profiler_cpu()
                        for r in rounds))
 
