@@ -66,7 +66,9 @@ TEST(every_round_has_each_set_once_in_a_new_order)
 	}
 	EXPECT_BETWEEN(8 * SETS, 1.05 * rig.clock / NS_PER_MS, slices);
 	EXPECT_GE(distinct_orders, 3);
-	EXPECT_NEAR(rig.clock, rig.running[2 * SETS], 0.02 * rig.clock);
+	/* Every counter is off while the kernel switches sets, which takes an emulated x86 long. */
+	EXPECT_BETWEEN((has_emulated_clock() ? 0.8 : 0.98) * rig.clock, 1.02 * rig.clock,
+		       rig.running[2 * SETS]);
 }
 
 TEST(sixty_four_events_share_the_time_of_threads_and_children)

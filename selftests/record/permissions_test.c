@@ -40,7 +40,9 @@ static struct result record_at(int paranoid, const char *options)
 TEST_F(user, profiles_at_each_paranoid_level)
 {
 	for (int paranoid = -1; paranoid <= 2; paranoid++) {
-		ASSERT_EQ(0, record_at(paranoid, "--backend perf").status);
+		/* So that a user's small ring holds them all, however slow the recorder is here. */
+		ASSERT_EQ(0, record_at(paranoid, "--backend perf -e cputime@f200 --stack-size 8K")
+				     .status);
 		EXPECT_CPU_TIME(200e6, weight_of(folded(""), ";_start;*;main;major;*"), 60e6);
 	}
 }
