@@ -154,12 +154,12 @@ class Bench:
 
     def growth(self) -> None:
         frames, shape, loops = self.programs["2,000 frames"]
-        short, long = (self.cost("pmuprof", [frames, shape, str(int(loops) * times)])
-                       for times in (1, 10))
-        row("Ten times the run, 2,000 frames: peak memory, KiB",
-            f"{short.recording.peak_kib} to {long.recording.peak_kib}")
-        row("Ten times the run, 2,000 frames: file, bytes",
-            f"{short.file_bytes} to {long.file_bytes}")
+        for tool in OURS:
+            short, long = (self.cost(tool, [frames, shape, str(int(loops) * times)])
+                           for times in (1, 10))
+            row(f"Ten times the run, 2,000 frames, {tool}: peak memory, KiB",
+                f"{short.recording.peak_kib} to {long.recording.peak_kib}")
+            row("The same: file, bytes", f"{short.file_bytes} to {long.file_bytes}")
 
     def replay(self) -> None:
         command = [str(self.build / "bench/cost-replay"), *self.programs["cc1plus"]]
