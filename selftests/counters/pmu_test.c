@@ -136,13 +136,14 @@ TEST_F(on, contexts_keep_their_shares_while_multiplexed)
 	const char *paths;
 
 	NEED_PMU();
-	/* An emulated counter gives a sample every few ms, and the share must hold to 5 sigma. */
+	/* Each change of phase can shift the share by a slice, of up to 20 ms: so few, long ones.
+	 */
 	ASSERT_RUNS(
-		"profctl record --backend %s --stack-size 4K -e %s -- phases 10 500000000 100000",
+		"profctl record --backend %s --stack-size 4K -e %s -- phases 2 1500000000 100000",
 		variant->backend, repeated("instructions:u@1000003", 3 * counters()));
 	paths = folded("");
 	EXPECT_NEAR(75, 100 * weight_of(paths, "*;major;*") / weight_of(paths, "*;work;*"), 3);
-	EXPECT_NEAR(5e9, weight_of(paths, "*"), 25e7);
+	EXPECT_NEAR(3e9, weight_of(paths, "*"), 15e7);
 }
 
 TEST_F(on, a_ready_set_gives_its_ratio)

@@ -48,7 +48,7 @@ TEST(an_interrupt_detaches_and_leaves_the_process_running)
 TEST(waiting_is_charged_to_the_context_that_waited)
 {
 	struct result result = run("profctl record --no-inline -e realtime,blocktime waiter 400");
-	double slept, computed;
+	double slept, computed, slack;
 	const char *paths;
 	char *rest;
 
@@ -57,11 +57,13 @@ TEST(waiting_is_charged_to_the_context_that_waited)
 	ASSERT_EQ(0, result.status);
 	slept = strtod(result.out, &rest);
 	computed = strtod(rest, NULL);
+	/* A sample in nap() also carries any stall of an emulated CPU just before it. */
+	slack = slept / (has_emulated_clock() ? 5 : 20);
 	paths = folded("-m realtime");
-	EXPECT_NEAR(slept, weight_of(paths, ";_start;*;main;nap;*"), slept / 20);
+	EXPECT_NEAR(slept, weight_of(paths, ";_start;*;main;nap;*"), slack);
 	EXPECT_CPU_TIME(computed, weight_of(paths, ";_start;*;main;compute;*"), computed / 8);
 	paths = folded("-m blocktime");
-	EXPECT_NEAR(slept, weight_of(paths, "*;main;nap;*;\\[blocked];"), slept / 20);
+	EXPECT_NEAR(slept, weight_of(paths, "*;main;nap;*;\\[blocked];"), slack);
 	EXPECT_BETWEEN(0, computed / 20, weight_of(paths, "*;main;compute;*"));
 }
 
