@@ -5,6 +5,7 @@
 
 #include "../tools/bench/unwind/tracee.h"
 #include "kselftest_harness.h"
+#include "lib/run.h"
 #include "lib/spin.h"
 #include "sources/proc.h"
 #include "sources/stack_use.h"
