@@ -188,7 +188,7 @@ static bool next_batch(const struct symbolizer *symbolizer, struct batch *batch)
 	return true;
 }
 
-static void make_room(const struct symbolizer *symbolizer)
+static void release_unwind_tables(const struct symbolizer *symbolizer)
 {
 	for (uint32_t i = 0; i < space_image_count(symbolizer->space); i++) {
 		const struct image *image = space_image(symbolizer->space, i);
@@ -205,7 +205,7 @@ int symbolizer_run(struct symbolizer *symbolizer)
 	size_t kept = 0;
 
 	if (symbolizer->queries.count)
-		make_room(symbolizer);
+		release_unwind_tables(symbolizer);
 	while (!ret && next_batch(symbolizer, &batch)) {
 		uint32_t index = map_get(&symbolizer->image_of_module, batch.queries->module);
 		const struct image *image;
