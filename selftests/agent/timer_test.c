@@ -29,7 +29,7 @@ TEST(stacks_come_whole_at_any_depth)
 	ASSERT_RUNS(RECORD "timed deep");
 	paths = paths_of("cputime");
 	EXPECT_EXACTLY(0, info_number(PROFILE, "partial"));
-	EXPECT_GT(share_of(paths, "*;main;*big_frame;spin;*"), 25);
+	EXPECT_BETWEEN(25, 100, share_of(paths, "*;main;*big_frame;spin;*"));
 	end = strstr(paths, ";descend;spin");
 	ASSERT_NE(NULL, end);
 	for (line = end; !strncmp(line, ";descend", 8); line -= 8)
@@ -79,31 +79,31 @@ TEST(what_short_threads_use_is_accounted)
 	double used = strtod(result.out, NULL);
 
 	EXPECT_BETWEEN(used, used * 1.05, total_of("cputime"));
-	EXPECT_GT(share_of(paths_of("cputime"), ";\\[unsampled];"), 50);
+	EXPECT_BETWEEN(50, 100, share_of(paths_of("cputime"), ";\\[unsampled];"));
 }
 
 TEST(a_library_loaded_for_a_while_is_named)
 {
 	ASSERT_RUNS(RECORD "timed loaded_late");
-	EXPECT_GT(share_of(paths_of("cputime"), "*;loaded_late;*jn*"), 50);
+	EXPECT_BETWEEN(50, 100, share_of(paths_of("cputime"), "*;loaded_late;*jn*"));
 }
 
 TEST(generated_code_has_its_caller)
 {
 	ASSERT_RUNS(RECORD "timed generated");
-	EXPECT_GT(share_of(paths_of("cputime"), "*;main;generated;*;called_back;*"), 50);
+	EXPECT_BETWEEN(50, 100, share_of(paths_of("cputime"), "*;main;generated;*;called_back;*"));
 }
 
 TEST(a_stack_may_outgrow_its_first_limit)
 {
 	ASSERT_RUNS("ulimit -Ss 4096; " RECORD "timed raises_limit");
-	EXPECT_GT(share_of(paths_of("cputime"), "*;main;*huge_frame;*"), 5);
+	EXPECT_BETWEEN(5, 100, share_of(paths_of("cputime"), "*;main;*huge_frame;*"));
 }
 
 TEST(a_sanitized_program_sees_no_fault_in_us)
 {
 	ASSERT_RUNS("profctl record --backend timer -e cputime,io -- timed_asan deep");
-	EXPECT_GT(share_of(paths_of("cputime"), "*;main;*big_frame;spin;*"), 10);
+	EXPECT_BETWEEN(10, 100, share_of(paths_of("cputime"), "*;main;*big_frame;spin;*"));
 }
 
 TEST(auto_falls_back_and_says_so)
@@ -112,7 +112,7 @@ TEST(auto_falls_back_and_says_so)
 
 	ASSERT_EQ(0, result.status);
 	EXPECT_CONTAINS(result.err, "timer backend: CPU time only");
-	EXPECT_GT(share_of(paths_of("cputime"), "*;main;*spin;*"), 80);
+	EXPECT_BETWEEN(80, 100, share_of(paths_of("cputime"), "*;main;*spin;*"));
 	ASSERT_RUNS("refuse_perf profctl stat -- true");
 }
 

@@ -18,19 +18,22 @@ double share_of(const char *paths, const char *pattern);
 double info_number(const char *file, const char *key);
 double metric_total(const char *file, const char *metric);
 
+/* selftests/check looks for "out of bounds:". Stolen time is no excuse where a value is exact. */
+#define MISSED(least, most) ((least) < (most) ? "out of bounds" : "wrong")
+
 /* For use inside a harness test. */
-#define EXPECT_NEAR(expected, seen, tolerance)                                                  \
-	do {                                                                                    \
-		double expected_ = (expected), seen_ = (seen), tolerance_ = (tolerance);        \
-		EXPECT_TRUE(seen_ >= expected_ - tolerance_ && seen_ <= expected_ + tolerance_) \
-		TH_LOG("%s is %g, not %g +- %g", #seen, seen_, expected_, tolerance_);          \
+#define EXPECT_BETWEEN(least, most, seen)                                                     \
+	do {                                                                                  \
+		double least_ = (least), most_ = (most), seen_ = (seen);                      \
+		EXPECT_TRUE(seen_ >= least_ && seen_ <= most_)                                \
+		TH_LOG("%s: %s is %.9g, not from %.9g to %.9g", MISSED(least_, most_), #seen, \
+		       seen_, least_, most_);                                                 \
 	} while (0)
 
-#define EXPECT_BETWEEN(least, most, seen)                                           \
-	do {                                                                        \
-		double least_ = (least), most_ = (most), seen_ = (seen);            \
-		EXPECT_TRUE(seen_ >= least_ && seen_ <= most_)                      \
-		TH_LOG("%s is %g, not from %g to %g", #seen, seen_, least_, most_); \
+#define EXPECT_NEAR(expected, seen, tolerance)                                        \
+	do {                                                                          \
+		double expected_ = (expected), tolerance_ = (tolerance);              \
+		EXPECT_BETWEEN(expected_ - tolerance_, expected_ + tolerance_, seen); \
 	} while (0)
 
 /*

@@ -68,13 +68,13 @@ static const char *only(const char *paths, const char *pattern)
 }
 
 /* Some paths match @whole, and this percentage of them also matches @part. */
-#define EXPECT_SHARE(least, most, part, whole)                                            \
-	do {                                                                              \
-		const char *among_ = only(self->paths, whole);                            \
-		double share_ = 100 * (weight_of(among_, part) / weight_of(among_, "*")); \
-		EXPECT_TRUE(share_ >= (least) && share_ <= (most))                        \
-		TH_LOG("%g%% of %s is %.200s in:\n%.3000s", share_, whole, part,          \
-		       *among_ ? among_ : self->paths);                                   \
+#define EXPECT_SHARE(least, most, part, whole)                                               \
+	do {                                                                                 \
+		const char *among_ = only(self->paths, whole);                               \
+		double share_ = 100 * (weight_of(among_, part) / weight_of(among_, "*"));    \
+		EXPECT_TRUE(share_ >= (least) && share_ <= (most))                           \
+		TH_LOG("%s: %g%% of %s is %.200s in:\n%.3000s", MISSED(least, most), share_, \
+		       whole, part, *among_ ? among_ : self->paths);                         \
 	} while (0)
 
 #define EXPECT_ALL(part, whole) EXPECT_SHARE(100, 100, part, whole)
