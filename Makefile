@@ -31,7 +31,7 @@ export CCACHE_NODIRECT := 1
 CFLAGS ?= -O2 -g
 PROF_CPPFLAGS := -D_GNU_SOURCE -Iinclude -Ilibprof -I$(O)/gen
 PROF_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -Wmissing-prototypes -Wshadow -fPIC \
-	       -fno-strict-aliasing -fvisibility=hidden -pthread -fdebug-prefix-map=$(CURDIR)=.
+	       -fno-strict-aliasing -fvisibility=hidden -pthread -fdebug-prefix-map="$(CURDIR)"=.
 PROF_LIBS := -lpfm -ldw -lelf -lunwind-generic -lunwind -liberty -lprotobuf-c -lzstd -lz \
 	     -ldeflate -ljansson -lm -pthread
 
@@ -60,6 +60,9 @@ include $(wildcard libprof/*/build.mk) libprof/build.mk
 include $(wildcard tools/*/build.mk tools/bench/*/build.mk)
 
 KDIR ?= $(wildcard /lib/modules/$(shell uname -r)/build)
+# Kbuild cannot work in such a directory, nor can make with the selftests' absolute paths.
+refuse_spaces = $(if $(word 2,$(CURDIR)),$(error $1 cannot be built in '$(CURDIR)', as that path \
+		has a space. Move the checkout, or build the programs alone with 'make KDIR='))
 MODULE_DIR := build/kmod/$(or $(GUEST),host)
 
 all: programs $(if $(KDIR),$(if $(wildcard Kbuild),module))
@@ -74,6 +77,7 @@ module: $(MODULE_DIR)/pmuprof.ko
 $(MODULE_DIR)/pmuprof.ko: Kbuild $(wildcard kmod/* $(KDIR)/Module.symvers) \
 			  $(shell find include/uapi -type f 2>/dev/null)
 	$(if $(KDIR),,$(error no kernel headers found: install them or set KDIR))
+	$(call refuse_spaces,the module)
 	@mkdir -p $(@D)/include
 	cp -rsf $(CURDIR)/Kbuild $(CURDIR)/kmod $(@D)
 	ln -sfn $(CURDIR)/include/uapi $(@D)/include/uapi
@@ -91,6 +95,7 @@ TEST_LIB_OBJS := $(patsubst %.c,$(O)/obj/%.o,$(wildcard selftests/lib/*.c))
 $(TEST_LIB_OBJS): PROF_CPPFLAGS += -Iselftests
 
 selftests: all $(TEST_LIB_OBJS)
+	$(call refuse_spaces,the selftests)
 	@tools/setup kselftest
 	$(MAKE) -C selftests BUILD=$(abspath $(O)) PROF_LIBS='$(PROF_LIBS)' \
 		TEST_LIB='$(abspath $(TEST_LIB_OBJS))'
@@ -99,6 +104,7 @@ selftests: all $(TEST_LIB_OBJS)
 SCRIPT := MAKEFLAGS= MAKELEVEL=
 
 check check-deep:
+	$(call refuse_spaces,the selftests)
 	@$(SCRIPT) selftests/check $(if $(filter check-deep,$@),--deep) --on '$(ON)' $(TESTS)
 
 lint:

@@ -46,7 +46,8 @@ define agent_pkgconfig
 ALL += $(O)/lib/pkgconfig/$(basename $(notdir $1))
 $(O)/lib/pkgconfig/$(basename $(notdir $1)): $1
 	@mkdir -p $$(@D)
-	sed -e 's|@libdir@|$$$${pcfiledir}/..|; s|@includedir@|$(CURDIR)/include|; s|@version@|$$(VERSION)|' \
+	sed -e 's|@libdir@|$$$${pcfiledir}/..|; s|@version@|$$(VERSION)|' \
+		-e 's|@includedir@|$$$${pcfiledir}/$(shell realpath -m --relative-to=$(O)/lib/pkgconfig include)|' \
 		$$< >$$@
 endef
 $(foreach file,$(AGENT_PKGCONFIG),$(eval $(call agent_pkgconfig,$(file))))

@@ -132,7 +132,18 @@ commands_and_values_complete() {
 	equal "" "$(completions record -o '')"
 }
 
+a_space_in_the_checkout_stops_only_module_and_tests() {
+	local checkout="$scratch/my checkout" goal
+
+	mkdir "$checkout"
+	ln -s "$top"/{Makefile,Kbuild,include,kmod,libprof,tools} "$checkout"
+	make -s -C "$checkout" build/obj/libprof/base/build_id.o
+	for goal in module check; do
+		contains "$(make -s -C "$checkout" KDIR=headers "$goal" 2>&1)" 'that path has a space'
+	done
+}
+
 run_cases installs_under_destdir_only uninstall_removes_just_that \
 	finds_its_agent_with_the_checkout_gone headers_stand_alone_in_c_and_cxx \
 	a_program_links_by_pkg_config every_option_has_a_manual_entry_and_completes \
-	commands_and_values_complete
+	commands_and_values_complete a_space_in_the_checkout_stops_only_module_and_tests
