@@ -147,14 +147,19 @@ TEST(a_limit_cuts_the_copy_and_says_so)
 
 	NEED_MODULE();
 	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
+		int full = 0;
 		struct rig rig;
 
 		run_on_stage(&rig, limits[i], pose_deep);
-		while (rig_next_sample(&rig) && rig_stack_bytes(&rig) < 16 * KIB)
-			continue;
-		ASSERT_NE(NULL, rig.sample);
-		EXPECT_BETWEEN(31 * KIB, 32 * KIB, rig_stack_bytes(&rig));
-		EXPECT_TRUE(rig.decoded.raw->flags & PMUPROF_SAMPLE_STACK_CUT);
+		while (rig_next_sample(&rig)) {
+			/* From before the array, or while some of its pages were still absent. */
+			if (rig_stack_bytes(&rig) < 31 * KIB)
+				continue;
+			EXPECT_LE(rig_stack_bytes(&rig), 32 * KIB);
+			EXPECT_TRUE(rig.decoded.raw->flags & PMUPROF_SAMPLE_STACK_CUT);
+			full++;
+		}
+		EXPECT_LT(0, full);
 	}
 }
 
